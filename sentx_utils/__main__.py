@@ -1,0 +1,5 @@
+import sys
+
+from sentx_utils.cli import main
+
+sys.exit(main())

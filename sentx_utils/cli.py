@@ -1,0 +1,98 @@
+"""The `sentx` command."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import NoReturn, cast
+
+from sentx_utils.api import METHODS, transfer
+from sentx_utils.data.corpora import DATASETS
+from sentx_utils.data.lines import read_lines
+from sentx_utils.errors import SentxError
+from sentx_utils.profiles import PROFILES
+from sentx_utils.progress import show_notes
+
+_CHUNK = 256  # lines rewritten at a time
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SentxError(f"{message}; see `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="sentx", description="Flip the sentiment of text, or run the course.")
+    commands = parser.add_subparsers(required=True, metavar="{transfer,run}")
+
+    flip = commands.add_parser("transfer", help="rewrite text, one line out for each line in")
+    flip.add_argument("--to", required=True, metavar="LABEL", help="negative or positive")
+    flip.add_argument("--method", choices=METHODS, help=f"default: {METHODS[0]}")
+    flip.add_argument("--model", metavar="DIR", help="a model folder (default: the shipped one)")
+    flip.add_argument("--input", metavar="FILE", type=Path, help="a plain text file")
+    flip.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
+    flip.set_defaults(command=_transfer)
+
+    run = commands.add_parser("run", help="execute the notebooks and leave HTML pages")
+    run.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
+    run.add_argument(
+        "--dataset", choices=DATASETS, default="auto", help="default: Yelp, or else the starter"
+    )
+    run.add_argument("--out", metavar="DIR", type=Path, help="default: runs/PROFILE-DATASET")
+    run.add_argument("notebooks", nargs="*", metavar="NOTEBOOK", help="a number, name or path")
+    run.set_defaults(command=_run)
+    return parser
+
+
+def _write_rewrites(lines: Iterable[str], args: argparse.Namespace, chunk: int = _CHUNK) -> None:
+    transfer([], args.to, args.method, args.model)  # a bad option fails before input is awaited
+    remaining = iter(lines)
+    while batch := list(islice(remaining, chunk)):
+        print(*transfer(batch, args.to, args.method, args.model), sep="\n", flush=True)
+
+
+def _transfer(args: argparse.Namespace) -> None:
+    if args.input and args.text:
+        raise SentxError("Both --input and text were given; give one or the other.")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    if args.text:
+        _write_rewrites(args.text, args)
+    elif args.input:
+        with args.input.open("rb") as file:
+            _write_rewrites(read_lines(file, str(args.input)), args)
+    else:
+        lines = read_lines(cast(io.BufferedReader, sys.stdin.buffer), "standard input")
+        _write_rewrites(lines, args, 1 if sys.stdin.isatty() else _CHUNK)
+
+
+def _run(args: argparse.Namespace) -> None:
+    from sentx_utils.runner import run_course, summary  # papermill is slow to import
+
+    out = args.out or Path("runs", f"{args.profile}-{args.dataset}")
+    print(summary(run_course(args.notebooks, args.profile, args.dataset, out)))
+    print(f"\nThe pages are in {out}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    show_notes(sys.stderr)
+    try:
+        args = _parser().parse_args(argv)
+        args.command(args)
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except SentxError as error:
+        print(f"sentx: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        print(f"sentx: {cause}; check the path, its permissions and the disk.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("sentx: Interrupted; run the same command again to carry on.", file=sys.stderr)
+        return 130
+    return 0

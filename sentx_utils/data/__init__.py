@@ -1,0 +1,1 @@
+"""Corpora, lexicons and published outputs: where they come from and how they are read."""

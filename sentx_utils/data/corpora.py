@@ -1,0 +1,150 @@
+"""Labelled sentences, split so that nothing held out is ever trained on."""
+
+import csv
+import hashlib
+import random
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from sentx_utils.data.lexicons import STARTER, Lexicon, read_hu_liu, read_starter, read_zeng
+from sentx_utils.data.sources import Unavailable, decode_lines, fetch, sources
+from sentx_utils.errors import require_choice
+from sentx_utils.progress import note
+from sentx_utils.text import Words, normalize
+
+DATASETS = ("auto", "yelp", "amazon", "starter")
+LABELS = ("negative", "positive")  # the public files end in .0 and .1
+
+
+@dataclass(frozen=True, repr=False)
+class Split:
+    sentences: list[Words]
+    labels: list[str]
+    references: list[list[Words]] = field(default_factory=list)  # a test sentence's rewrites
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __repr__(self) -> str:
+        return f"Split({len(self)} sentences)"
+
+    def take(self, rows: Sequence[int]) -> "Split":
+        references = [self.references[i] for i in rows] if self.references else []
+        return Split([self.sentences[i] for i in rows], [self.labels[i] for i in rows], references)
+
+    def sample_rows(self, size: int | None) -> list[int]:
+        """About `size` rows, shared equally among the labels and always the same; None for all."""
+        if size is None or size >= len(self):
+            return list(range(len(self)))
+        names, rng, chosen = sorted(set(self.labels)), random.Random(0), []
+        for name in names:
+            rows = [i for i, label in enumerate(self.labels) if label == name]
+            chosen += rng.sample(rows, min(len(rows), size // len(names)))
+        return sorted(chosen)
+
+    def sample(self, size: int | None) -> "Split":
+        return self.take(self.sample_rows(size))
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    name: str
+    labels: list[str]
+    train: Split
+    dev: Split
+    test: Split
+    lexicon: Lexicon  # for the lexicon masker
+    judging_lexicon: Lexicon  # for the metrics alone
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the training data, for the key of whatever is built from it."""
+        rows = zip(self.train.labels, self.train.sentences, strict=True)
+        text = "\n".join(f"{label}\t{' '.join(words)}" for label, words in rows)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    def targets(self, split: Split) -> list[str]:
+        """Where each sentence is to be transferred: the next label, so with two, the other."""
+        following = dict(zip(self.labels, self.labels[1:] + self.labels[:1], strict=True))
+        return [following[label] for label in split.labels]
+
+
+def load_corpus(dataset: str = "auto", whole: bool = False) -> Corpus:
+    """A corpus by name. "auto" is Yelp if it can be had, and the starter corpus if not."""
+    require_choice("data set", dataset, DATASETS)
+    if dataset in ("yelp", "amazon"):
+        return _load_public(dataset, whole, insist=True)
+    if dataset == "auto":
+        try:
+            return _load_public("yelp", whole, insist=False)
+        except Unavailable as error:
+            note(f"{error} Using the starter corpus instead.")
+    return _load_starter()
+
+
+def bare(words: Iterable[str]) -> str:
+    """A sentence without case, spaces or punctuation: two that agree here are one sentence."""
+    return re.sub(r"[\W_]+", "", "".join(words).lower())
+
+
+def without_leaks(train: Split, *held_out: Split) -> Split:
+    """`train` less its duplicates, and less every held-out sentence and reference."""
+    seen = {""}
+    for split in held_out:
+        seen.update(map(bare, split.sentences))
+        seen.update(bare(words) for group in split.references for words in group)
+    rows = []
+    for row, key in enumerate(map(bare, train.sentences)):
+        if key not in seen:
+            seen.add(key)
+            rows.append(row)
+    return train.take(rows)
+
+
+def _read(role: str, insist: bool) -> list[tuple[str, str]]:
+    """(label, line) for every line of the role's files."""
+    return [
+        (LABELS[int(source.path[-1])], line)
+        for source in sources(role)
+        for line in decode_lines(fetch(source, insist))
+    ]
+
+
+def _split(rows: Sequence[tuple[str, str]], references: Sequence[Sequence[str]] = ()) -> Split:
+    rewrites = [[normalize(line) for line in group] for group in references]
+    return Split([normalize(line) for _, line in rows], [label for label, _ in rows], rewrites)
+
+
+def _load_public(name: str, whole: bool, insist: bool) -> Corpus:
+    read = partial(_read, insist=insist)
+    rows = read(f"{name} test")
+    if name == "yelp":  # four whole sets of references, one after another, each in test order
+        lines = [line for _, line in read("yelp four references")]
+        references = [lines[i :: len(rows)] for i in range(len(rows))]
+    else:  # source<TAB>reference, in an order of their own
+        pairs = (line.split("\t") for _, line in read("amazon reference"))
+        by_source = {bare(source): reference for source, reference in pairs}
+        references = [[by_source[bare(line)]] for _, line in rows]
+    dev, test = _split(read(f"{name} dev")), _split(rows, references)
+    train = _split(read(f"{name} train" if whole else f"{name} train subset"))
+    train = without_leaks(train, dev, test)
+    return Corpus(name, list(LABELS), train, dev, test, read_zeng(insist), read_hu_liu(insist))
+
+
+def _load_starter() -> Corpus:
+    records: list[dict[str, str]] = []
+    for path in sorted(STARTER.glob("*.tsv")):
+        with path.open(encoding="utf-8", newline="") as file:
+            records += csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+    records.sort(key=lambda record: record["label"])
+
+    def split(name: str) -> Split:
+        chosen = [record for record in records if record["split"] == name]
+        references = [[record["reference"]] for record in chosen if record["reference"]]
+        return _split([(record["label"], record["text"]) for record in chosen], references)
+
+    dev, test, lexicon = split("dev"), split("test"), read_starter()
+    train = without_leaks(split("train"), dev, test)
+    return Corpus("starter", list(LABELS), train, dev, test, lexicon, lexicon)

@@ -1,0 +1,113 @@
+"""Public files, each pinned to a commit and a hash in `sources.tsv`."""
+
+import csv
+import hashlib
+import os
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+
+from sentx_utils.errors import SentxError
+from sentx_utils.home import home
+from sentx_utils.progress import note
+
+HOST = "https://raw.githubusercontent.com"
+TIMEOUT = (4, 15)  # seconds to connect, and to wait for more bytes
+RETRY_SECONDS = 3600  # how long a failed host is left alone, unless the user asks for its data
+
+
+class Unavailable(SentxError):
+    """A file is neither on this machine nor to be had from its host."""
+
+
+@dataclass(frozen=True)
+class Source:
+    role: str
+    repository: str
+    commit: str
+    path: str
+    git_blob_sha1: str
+    sha256: str  # empty for Li et al.'s full training files, which have only a blob id
+
+    @property
+    def url(self) -> str:
+        return f"{HOST}/{self.repository}/{self.commit}/{self.path}"
+
+    def matches(self, content: bytes) -> bool:
+        if self.sha256:
+            return hashlib.sha256(content).hexdigest() == self.sha256
+        blob = b"blob %d\0" % len(content) + content
+        return hashlib.sha1(blob, usedforsecurity=False).hexdigest() == self.git_blob_sha1
+
+
+def sources(role: str) -> list[Source]:
+    """The files that play this role, in the table's order."""
+    with Path(__file__).with_name("sources.tsv").open(encoding="utf-8", newline="") as file:
+        return [
+            Source(**row) for row in csv.DictReader(file, delimiter="\t") if row["role"] == role
+        ]
+
+
+def fetch(source: Source, insist: bool = True) -> bytes:
+    """The file's checked bytes: from SENTX_DATA, else an earlier download, else its host.
+
+    Without `insist`, a host that failed within the last hour is not asked again.
+    """
+    relative = Path(source.repository, source.path)
+    if mirror := os.environ.get("SENTX_DATA"):
+        folder = Path(mirror).expanduser()
+        if not folder.is_dir():
+            raise SentxError(f"SENTX_DATA names {folder}, which is not a folder; mend or unset it.")
+        if (folder / relative).is_file():
+            content = (folder / relative).read_bytes()
+            if not source.matches(content):
+                raise SentxError(
+                    f"{folder / relative} does not match its pinned hash; "
+                    f"replace it with an unchanged copy of {source.url}."
+                )
+            return content
+    cached = home() / "downloads" / relative
+    if cached.is_file() and source.matches(content := cached.read_bytes()):
+        return content
+    content = _download(source, insist)
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=cached.parent, delete=False) as draft:
+        draft.write(content)
+    Path(draft.name).replace(cached)
+    return content
+
+
+def _download(source: Source, insist: bool) -> bytes:
+    failed = home() / "download-failed"
+    if not insist and failed.exists() and time.time() - failed.stat().st_mtime < RETRY_SECONDS:
+        cause = "its host failed within the last hour"
+    else:
+        note(f"Downloading {source.path} from {source.repository}")
+        try:
+            response = requests.get(source.url, timeout=TIMEOUT)
+            if response.ok and source.matches(response.content):
+                failed.unlink(missing_ok=True)
+                return response.content
+            cause = "wrong hash" if response.ok else f"HTTP {response.status_code}"
+        except requests.RequestException as error:
+            cause = type(error).__name__
+        failed.parent.mkdir(parents=True, exist_ok=True)
+        failed.touch()
+    raise Unavailable(
+        f"Could not download {source.url} ({cause}); check the connection, or set SENTX_DATA "
+        f"to a folder that holds {source.repository}/{source.path}."
+    )
+
+
+def decode_lines(content: bytes) -> list[str]:
+    """The lines of a public file. A few of them are Latin-1, not UTF-8."""
+    lines = []
+    for line in content.splitlines():
+        try:
+            lines.append(line.decode("utf-8"))
+        except UnicodeDecodeError:
+            lines.append(line.decode("latin-1"))
+    return lines

@@ -1,0 +1,1 @@
+"""Judges, metrics and the scorer that applies them all."""

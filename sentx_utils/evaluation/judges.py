@@ -1,0 +1,106 @@
+"""The models that grade rewrites. No method may use them, for masks, gradients or ranking."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from torch.nn import functional as F
+from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
+
+from sentx_utils import hardware
+from sentx_utils.artifacts import Artifact, load_or_build
+from sentx_utils.data.corpora import Corpus
+from sentx_utils.data.vocabulary import pad
+from sentx_utils.errors import SentxError
+from sentx_utils.fingerprint import fingerprint
+from sentx_utils.hub import pretrained
+from sentx_utils.progress import batches_by_length
+from sentx_utils.text import Words, detokenize
+
+SST_JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+LANGUAGE_MODEL = "openai-community/gpt2"
+
+
+def _tfidf(**options: Any) -> TfidfVectorizer:
+    return TfidfVectorizer(token_pattern=r"\S+", ngram_range=(1, 3), sublinear_tf=True, **options)
+
+
+def _fit_judge(corpus: Corpus) -> Artifact:
+    tfidf = _tfidf(min_df=2)
+    features = tfidf.fit_transform(" ".join(words) for words in corpus.train.sentences)
+    model = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
+    model.fit(features, corpus.train.labels)
+    weights, bias = torch.tensor(model.coef_), torch.tensor(model.intercept_)
+    if len(weights) == 1:  # with two labels, scikit-learn keeps only the second one's row
+        weights, bias = torch.cat([-weights, weights]), torch.cat([-bias, bias])
+    info = {"labels": model.classes_.tolist(), "ngrams": tfidf.get_feature_names_out().tolist()}
+    return Artifact(info, {"idf": torch.tensor(tfidf.idf_), "weights": weights, "bias": bias})
+
+
+class InDomainJudge:
+    """Logistic regression on the TF-IDF of 1- to 3-grams, trained on the corpus itself."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        key = fingerprint(corpus.digest, _fit_judge)
+        artifact = load_or_build("In-domain judge", key, lambda _: _fit_judge(corpus))
+        self.labels = artifact.info["labels"]
+        self.weights, self.bias = (artifact.tensors[name].numpy() for name in ("weights", "bias"))
+        self.tfidf = _tfidf(vocabulary=artifact.info["ngrams"])
+        self.tfidf.idf_ = artifact.tensors["idf"].numpy()
+
+    def __call__(self, sentences: Sequence[Words]) -> list[str]:
+        features = self.tfidf.transform([" ".join(words) for words in sentences])
+        return [self.labels[i] for i in (features @ self.weights.T + self.bias).argmax(1)]
+
+
+@cache
+def _load(kind: Any, name: str) -> tuple[Any, Any]:
+    # Always fp32, so that a score does not depend on the machine.
+    model = pretrained(kind, name).float().to(hardware.device()).eval()
+    return pretrained(AutoTokenizer, name), model
+
+
+def _batches(
+    rows: Sequence[list[int]], name: str
+) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
+    """(row numbers, padded ids, which of them are real)."""
+    if (longest := max(map(len, rows))) > 512:
+        raise SentxError(f"A sentence has {longest} pieces, over the judges' 512; split it.")
+    for chosen in batches_by_length([len(row) for row in rows], 32, name):
+        ids = pad([rows[i] for i in chosen], -1).to(hardware.device())
+        yield chosen, ids.clamp_min(0), ids >= 0
+
+
+@torch.no_grad()
+def sst_judge(sentences: Sequence[Words]) -> list[str]:
+    """ "negative" or "positive", from a DistilBERT that learnt on film reviews."""
+    tokenizer, model = _load(AutoModelForSequenceClassification, SST_JUDGE)
+    encoded = tokenizer([detokenize(words) for words in sentences])["input_ids"]
+    verdicts = [""] * len(sentences)
+    for rows, ids, real in _batches(encoded, "SST judge"):
+        best = model(ids, attention_mask=real).logits.argmax(-1).tolist()
+        for row, label in zip(rows, best, strict=True):
+            verdicts[row] = model.config.id2label[label].lower()
+    return verdicts
+
+
+@torch.no_grad()
+def perplexity(sentences: Sequence[Words]) -> float | None:
+    """GPT-2's perplexity over all tokens, each sentence read after an end-of-text token."""
+    tokenizer, model = _load(AutoModelForCausalLM, LANGUAGE_MODEL)
+    texts = [detokenize(words) for words in sentences if words]
+    if not texts:
+        return None
+    encoded = [[tokenizer.eos_token_id, *ids] for ids in tokenizer(texts)["input_ids"]]
+    total, tokens = 0.0, 0
+    for _, ids, real in _batches(encoded, "Perplexity"):
+        # Padding comes last and GPT-2 looks only backwards, so it needs no attention mask.
+        states = model.transformer(ids[:, :-1], use_cache=False).last_hidden_state[real[:, 1:]]
+        answers = ids[:, 1:][real[:, 1:]]
+        total += F.cross_entropy(model.lm_head(states), answers, reduction="sum").item()
+        tokens += len(answers)
+    return math.exp(total / tokens)

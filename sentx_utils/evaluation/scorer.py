@@ -1,0 +1,73 @@
+"""Every metric for one system's rewrites, computed the same way for every system."""
+
+import math
+from collections.abc import Sequence
+
+from sentx_utils.artifacts import Artifact, load_or_build
+from sentx_utils.data.corpora import Corpus
+from sentx_utils.errors import SentxError, require_choice
+from sentx_utils.evaluation import metrics
+from sentx_utils.evaluation.judges import InDomainJudge, perplexity, sst_judge
+from sentx_utils.evaluation.opinion_words import strong_words
+from sentx_utils.fingerprint import fingerprint
+from sentx_utils.methods import Method
+from sentx_utils.text import Words
+
+Scores = dict[str, float | None]  # None where a metric cannot be computed
+
+
+class Scorer:
+    """Scores rewrites of the "dev" or "test" sentences, or of a fixed sample of `size` of them.
+
+    Dev has no references, so its BLEU is against the source.
+    """
+
+    def __init__(self, corpus: Corpus, split: str, size: int | None = None) -> None:
+        require_choice("split", split, ("dev", "test"))
+        whole = corpus.dev if split == "dev" else corpus.test
+        self.rows = whole.sample_rows(size)
+        self.split = whole.take(self.rows)
+        self.targets = corpus.targets(self.split)
+        self.references = self.split.references or [[words] for words in self.split.sentences]
+        self.judge, self.strong = InDomainJudge(corpus), strong_words(corpus)
+        count = len(self.references[0])
+        against = f"{count} reference{'s' * (count > 1)}" if split == "test" else "the source"
+        name = "Model-written starter corpus" if corpus.name == "starter" else corpus.name.title()
+        self.author = "Reference (model-written)" if corpus.name == "starter" else "Human"
+        self.caption = f"{name}, {len(self.split):,} {split} sentences; BLEU against {against}"
+
+    def rewrite(self, method: Method) -> list[Words]:
+        return method(self.split.sentences, self.split.labels, self.targets)
+
+    def score(self, outputs: Sequence[Words]) -> Scores:
+        if len(outputs) != len(self.split):
+            raise SentxError(
+                f"There are {len(outputs)} outputs for {len(self.split)} sentences; "
+                "give one for each, in order."
+            )
+        neural = load_or_build(  # the two slow metrics depend on the outputs alone
+            "Verdicts",
+            fingerprint([" ".join(words) for words in outputs], sst_judge, perplexity),
+            lambda _: Artifact({"sst": sst_judge(outputs), "perplexity": perplexity(outputs)}),
+            quiet=True,
+        ).info
+        accuracy = metrics.accuracy(self.judge(outputs), self.targets)
+        bleu = metrics.bleu(outputs, self.references)
+        sentiment = set(self.targets) <= {"negative", "positive"}
+        return {
+            "accuracy": accuracy,
+            "accuracy_sst": metrics.accuracy(neural["sst"], self.targets) if sentiment else None,
+            "bleu": bleu,
+            "gm": math.sqrt(accuracy * bleu),
+            "perplexity": neural["perplexity"],
+            "rut": metrics.rut(self.split.sentences, outputs, self.targets),
+            "half": metrics.half(outputs, self.split.labels, self.strong),
+        }
+
+    def anchors(self) -> dict[str, Scores]:
+        """The rows that every table starts with: doing nothing, and the first reference."""
+        rows = {"Copy the input": self.score(self.split.sentences)}
+        if self.split.references:  # it is one of the references, so its BLEU would mean nothing
+            first = self.score([group[0] for group in self.references])
+            rows[self.author] = first | {"bleu": None, "gm": None}
+        return rows

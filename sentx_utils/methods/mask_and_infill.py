@@ -1,0 +1,29 @@
+"""Mask the opinion, then fill the blanks under the target label (Wu et al., Eq. 8)."""
+
+from collections.abc import Sequence
+
+from sentx_utils.masking import Masker
+from sentx_utils.models.infiller import Infiller
+from sentx_utils.progress import batches_by_length
+from sentx_utils.text import Words, mend_contractions, spell_out
+
+
+class MaskAndInfill:
+    def __init__(self, masker: Masker, infiller: Infiller) -> None:
+        self.masker, self.infiller = masker, infiller
+
+    def __call__(
+        self, sentences: Sequence[Words], sources: Sequence[str], targets: Sequence[str]
+    ) -> list[Words]:
+        masks = self.masker(sentences, sources)
+        outputs = [list(words) for words in sentences]
+        for rows in batches_by_length([len(words) for words in sentences], 64, "Infilling"):
+            logits = self.infiller.logits(
+                [sentences[r] for r in rows], [masks[r] for r in rows], [targets[r] for r in rows]
+            )
+            blanks = [(row, i) for row in rows for i in masks[row]]
+            for (row, i), best in zip(blanks, logits.argmax(-1).tolist(), strict=True):  # Eq. 8
+                word = self.infiller.pieces.names[best]
+                if word != spell_out(sentences[row])[i]:  # "not" for "n't" is no change
+                    outputs[row][i] = word
+        return [mend_contractions(*pair) for pair in zip(sentences, outputs, strict=True)]

@@ -1,0 +1,43 @@
+"""Run any method on text as people write it."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from sentx_utils.data.lexicons import read_starter
+from sentx_utils.errors import require_choice
+from sentx_utils.methods import Method
+from sentx_utils.splicing import splice
+from sentx_utils.text import Words, is_word, mark_names, split_sentences
+
+
+@cache
+def _opinion_words() -> frozenset[str]:
+    return frozenset().union(*read_starter().values())
+
+
+def rewrite(
+    texts: Sequence[str],
+    to: str,
+    *,
+    method: Method,
+    labels: Sequence[str],
+    predict: Callable[[Sequence[Words]], list[str]],
+) -> list[str]:
+    """Transfer each sentence that `predict` does not already call `to`, and splice it back."""
+    require_choice("label", to, labels)
+    split = [
+        [mark_names(text, tokens, _opinion_words()) for tokens in split_sentences(text)]
+        for text in texts
+    ]
+    sentences = [[token.word for token in tokens] for group in split for tokens in group]
+    sources = predict(sentences)
+    rows = [i for i, words in enumerate(sentences) if sources[i] != to and any(map(is_word, words))]
+    if rows:
+        outputs = method([sentences[i] for i in rows], [sources[i] for i in rows], [to] * len(rows))
+        for row, output in zip(rows, outputs, strict=True):
+            sentences[row] = output or sentences[row]  # a method may not erase a whole sentence
+    rewrites = iter(sentences)
+    return [
+        splice(text, group, [next(rewrites) for _ in group])
+        for text, group in zip(texts, split, strict=True)
+    ]

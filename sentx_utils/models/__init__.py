@@ -1,0 +1,1 @@
+"""One torch module and its loss in each file."""

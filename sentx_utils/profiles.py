@@ -1,0 +1,98 @@
+"""Every setting that differs between a test, a class, the shipped models and the paper."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Training ends after `epochs` or `max_steps`, whichever comes first: never on a clock."""
+
+    epochs: int
+    max_steps: int | None
+    batch_size: int
+    learning_rate: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    bert: str
+    adapter_rank: int | None  # None fine-tunes every weight
+    classifier: Schedule
+    cnn: Schedule
+    ac_mlm: Schedule
+    soft_sampling: Schedule
+    scored: int | None  # how many dev or test sentences the judges see; None for all
+    takes: str  # the whole course, in words
+    eta: float = 0.3  # Eq. 10
+    tau: float = 0.5  # Eq. 11
+    whole_corpus: bool = False  # Li et al.'s full training files, not the public subsets
+
+
+BERT_BASE = "google-bert/bert-base-uncased"
+
+PROFILES = {
+    profile.name: profile
+    for profile in (
+        Profile(
+            "smoke",
+            bert="google/bert_uncased_L-2_H-128_A-2",
+            adapter_rank=8,
+            classifier=Schedule(6, 200, 64, 5e-3),
+            cnn=Schedule(4, 100, 64, 5e-3),
+            ac_mlm=Schedule(4, 120, 32, 5e-3),
+            soft_sampling=Schedule(2, 40, 32, 3e-3),
+            scored=16,
+            takes="about 3 minutes on two CPU cores",
+        ),
+        Profile(
+            "quick",
+            bert=BERT_BASE,
+            adapter_rank=8,
+            classifier=Schedule(10, 1300, 128, 1e-2),
+            cnn=Schedule(5, 800, 64, 5e-3),
+            ac_mlm=Schedule(2, 160, 16, 1e-3),
+            soft_sampling=Schedule(1, 50, 16, 1e-3),
+            scored=200,
+            takes="about 11 minutes on two CPU cores without bf16",
+        ),
+        Profile(
+            "full",
+            bert=BERT_BASE,
+            adapter_rank=8,
+            classifier=Schedule(10, 1300, 128, 1e-2),
+            cnn=Schedule(5, 2600, 64, 3e-3),
+            ac_mlm=Schedule(3, 900, 32, 1e-3),
+            soft_sampling=Schedule(2, 100, 32, 5e-4),
+            scored=None,
+            takes="about 50 minutes on two CPU cores without bf16",
+        ),
+        Profile(
+            "paper",
+            bert=BERT_BASE,
+            adapter_rank=None,
+            classifier=Schedule(10, None, 64, 1e-3),
+            cnn=Schedule(3, None, 64, 1e-3),
+            ac_mlm=Schedule(10, None, 32, 2e-5),
+            soft_sampling=Schedule(6, None, 32, 2e-5),
+            scored=None,
+            takes="hours on a GPU, and weeks without one",
+            whole_corpus=True,
+        ),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """The salience that an n-gram needs to be a marker."""
+
+    frequency: float  # by Eq. 1 alone
+    fusion: float  # after Eq. 6
+
+
+MARKER_THRESHOLDS = {
+    "yelp": Thresholds(15.0, 60.0),  # the authors fuse near 15; on dev, 60 keeps more content
+    "amazon": Thresholds(6.5, 5.0),
+    "starter": Thresholds(5.0, 5.0),
+}

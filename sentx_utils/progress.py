@@ -1,0 +1,51 @@
+"""Progress as plain lines of text, which read well in a terminal, a notebook and a log."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+BULLET = "· "  # starts every note, so that `sentx run` can pick notes out of a notebook's output
+_log = logging.getLogger("sentx")
+
+
+def note(message: str) -> None:
+    """Tell the user what is going on. Silent until `show_notes` has been called."""
+    _log.info(message)
+
+
+def show_notes(stream: TextIO) -> None:
+    """Send notes to `stream`, and nowhere else."""
+    handler = logging.StreamHandler(stream)
+    handler.setFormatter(logging.Formatter(BULLET + "%(message)s"))
+    _log.handlers, _log.propagate = [handler], False
+    _log.setLevel(logging.INFO)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
+class Progress:
+    """Reports the time left: first after 10 seconds, then every 30. Short jobs stay silent."""
+
+    def __init__(self, name: str, total: int, done: int = 0) -> None:
+        self.name, self.total, self.first = name, total, done
+        self.started = time.monotonic()
+        self.due = self.started + 10
+
+    def update(self, done: int, detail: str = "") -> None:
+        now = time.monotonic()
+        if now >= self.due and done < self.total:
+            left = (now - self.started) / (done - self.first) * (self.total - done)
+            note(f"{self.name}: {done}/{self.total}{detail}, about {duration(left)} left")
+            self.due = now + 30
+
+
+def batches_by_length(lengths: Sequence[int], size: int, name: str) -> Iterator[list[int]]:
+    """Row numbers in batches of similar length, so that little time is spent on padding."""
+    order = sorted(range(len(lengths)), key=lambda row: -lengths[row])
+    progress = Progress(name, len(order))
+    for start in range(0, len(order), size):
+        yield order[start : start + size]
+        progress.update(start + size)

@@ -1,0 +1,70 @@
+"""Put a model's edits into the user's own string, so that every other character survives."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from sentx_utils.text import CLITICS, Token, is_word, mend_contractions, space_between
+
+
+@dataclass
+class _Piece:
+    word: str
+    origin: int | None  # the source token whose place it takes; None for an inserted word
+    kept: bool
+
+
+def splice(text: str, sentences: Sequence[Sequence[Token]], rewrites: Sequence[list[str]]) -> str:
+    """`text`, with each of its `sentences` edited to read as the matching rewrite."""
+    parts, position = [], 0
+    for tokens, words in zip(sentences, rewrites, strict=True):
+        parts += [text[position : tokens[0].start], _render(text, tokens, words)]
+        position = tokens[-1].end
+    return "".join(parts) + text[position:]
+
+
+def _align(old: list[str], new: list[str]) -> Iterator[_Piece]:
+    """Pair new words with old ones. In a changed span, they pair off from the left."""
+    blocks = [(0, len(old), 0, len(new))]
+    if len(old) != len(new):
+        blocks = [op[1:] for op in SequenceMatcher(None, old, new, autojunk=False).get_opcodes()]
+    for old_start, old_end, new_start, new_end in blocks:
+        for i, word in enumerate(new[new_start:new_end], old_start):
+            yield _Piece(word, i, word == old[i]) if i < old_end else _Piece(word, None, False)
+
+
+def _render(text: str, tokens: Sequence[Token], words: list[str]) -> str:
+    old, raw = [t.word for t in tokens], [text[t.start : t.end] for t in tokens]
+    pieces = list(_align(old, mend_contractions(old, words)))
+    shouting = "".join(raw).isupper()
+    capital_i = "i" not in raw and not "".join(raw).islower()
+
+    result = ""
+    for i, piece in enumerate(pieces):
+        model = "" if piece.origin is None else raw[piece.origin]
+        if piece.kept:
+            written = model
+        elif shouting or (model.isupper() and len(model) > 1):
+            written = piece.word.upper()
+        elif (model.istitle() and model != "I") or (piece.word == "i" and capital_i):
+            written = piece.word.capitalize()
+        else:
+            written = piece.word
+        if i == 0 and raw[0][0].isupper() and not (piece.kept and piece.origin == 0):
+            written = written[:1].upper() + written[1:]
+        result += (_gap(text, tokens, pieces[i - 1], piece) if i else "") + written
+    return result
+
+
+def _gap(text: str, tokens: Sequence[Token], left: _Piece, right: _Piece) -> str:
+    """The user's own spacing wherever it still fits, and ordinary spacing elsewhere."""
+    if left.origin is None or right.origin != left.origin + 1:
+        return space_between(left.word, right.word)
+    before, after = tokens[left.origin], tokens[left.origin + 1]
+    same_kinds = all(
+        piece.kept or (is_word(piece.word) and is_word(token.word))
+        for piece, token in ((left, before), (right, after))
+    )
+    if same_kinds and (right.word in CLITICS) == (after.word in CLITICS):
+        return text[before.end : after.start]
+    return space_between(left.word, right.word)
