@@ -46,4 +46,4 @@ def describe() -> str:
     if device().type == "cuda":
         return f"{torch.cuda.get_device_name()}, {precision()}"
     name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "CPU")
-    return f"{name}, {torch.get_num_threads()} threads, {precision()}"
+    return f"{name}, {os.cpu_count()} cores, {precision()}"

@@ -24,8 +24,9 @@ class Profile:
     soft_sampling: Schedule
     scored: int | None  # how many dev or test sentences the judges see; None for all
     takes: str  # the whole course, in words
-    eta: float = 0.3  # Eq. 10
+    eta: float = 1.0  # Eq. 10
     tau: float = 0.5  # Eq. 11
+    attention_bar: float = 1.5  # at transfer, mask above this multiple of the mean attention
     whole_corpus: bool = False  # Li et al.'s full training files, not the public subsets
 
 

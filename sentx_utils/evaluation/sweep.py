@@ -8,14 +8,16 @@ from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods import Method
 from sentx_utils.methods.model_folder import SHIPPED
 
-ETAS = (0.0, 0.1, 0.3, 1.0, 3.0)
+ETAS = (0.0, 0.3, 1.0, 3.0)
 SCORES_FILE = SHIPPED.with_name("scores.json")
 
 
-def sweep(method_for: Callable[[float], Method], scorer: Scorer) -> Iterator[tuple[float, Scores]]:
-    """Each eta with its scores, as soon as they are known."""
+def sweep(
+    plain: Method, method_for: Callable[[float], Method], scorer: Scorer
+) -> Iterator[tuple[float, Scores]]:
+    """Each eta with its scores, as soon as they are known. Eta 0 is the `plain` AC-MLM."""
     for eta in ETAS:
-        yield eta, scorer.score(scorer.rewrite(method_for(eta)))
+        yield eta, scorer.score(scorer.rewrite(method_for(eta) if eta else plain))
 
 
 def saved_scores() -> dict[str, Any]:

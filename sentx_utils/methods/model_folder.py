@@ -28,7 +28,10 @@ def save_model(
     classifier: WordClassifier,
     infillers: Mapping[str, Trained[Infiller]],
 ) -> None:
-    """Write a new folder, in half precision. `infillers` maps method names to their models."""
+    """Write a new folder, in half precision. `infillers` maps method names to their models.
+
+    `masker` is the one they were trained with. Transfer masks by the classifier's attention.
+    """
     if folder.exists():
         raise SentxError(f"{folder} already exists; move it away, or choose another folder.")
     parts = {name: trained.weights for name, trained in infillers.items()}
@@ -38,6 +41,7 @@ def save_model(
         "labels": classifier.labels,
         "bert": profile.bert,
         "adapter_rank": profile.adapter_rank,
+        "attention_bar": profile.attention_bar,
         "min_content": masker.min_content,
         "markers": {
             label: {gram: round(score, 1) for gram, score in markers.items()}
@@ -66,8 +70,9 @@ class ModelFolder:
             network.load_state_dict(weights)
             network.to(hardware.device()).eval()
             self.classifier = WordClassifier(network, vocabulary, self.labels)
+            self.masker = AttentionMasker(self.classifier, info["attention_bar"])
             fall_back = AttentionMasker(self.classifier)
-            self.masker = FusionMasker(info["markers"], fall_back, info["min_content"])
+            self.fusion = FusionMasker(info["markers"], fall_back, info["min_content"])
         except (KeyError, TypeError, RuntimeError) as error:
             raise SentxError(
                 f"{folder} is not a whole Mask and Infill model; name a model folder."

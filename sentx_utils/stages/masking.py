@@ -53,8 +53,9 @@ def classifier(
     return load_or_train(name, key, WordClassifier(network, vocabulary, labels), network, fit)
 
 
-def fusion_masker(run: Run) -> FusionMasker:
-    """The package's own fusion masker, on the two artifacts above."""
+def maskers(run: Run) -> tuple[FusionMasker, AttentionMasker]:
+    """The masker that BERT is trained with, and the one that sentences are transferred with."""
     reader = classifier(run).model
     vetted = vet_markers(markers(run), reader, MARKER_THRESHOLDS[run.corpus.name].fusion)
-    return FusionMasker(vetted, AttentionMasker(reader))
+    fusion = FusionMasker(vetted, AttentionMasker(reader))
+    return fusion, AttentionMasker(reader, run.profile.attention_bar)

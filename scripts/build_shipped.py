@@ -1,0 +1,117 @@
+"""Train the shipped models with the `full` profile on Yelp, and measure them.
+
+Every stage is cached in SENTX_HOME, so the script carries on where it was stopped. Use
+--dev-only while choosing settings: it prints the dev figures, and writes and tests nothing.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from sentx_utils import hardware, stages
+from sentx_utils.data.corpora import Corpus, load_corpus
+from sentx_utils.data.published import published_outputs
+from sentx_utils.evaluation.opinion_words import mask_quality, strong_words
+from sentx_utils.evaluation.scorer import Scorer
+from sentx_utils.evaluation.sweep import SCORES_FILE, sweep
+from sentx_utils.masking import Masker
+from sentx_utils.masking.frequency import FrequencyMasker
+from sentx_utils.masking.lexicon import LexiconMasker
+from sentx_utils.methods import Method
+from sentx_utils.methods.baselines import RetrieveOnly, TemplateBased
+from sentx_utils.methods.mask_and_infill import MaskAndInfill
+from sentx_utils.methods.model_folder import SHIPPED, ModelFolder, save_model
+from sentx_utils.methods.retrieval import Retriever
+from sentx_utils.profiles import PROFILES
+from sentx_utils.progress import note, show_notes
+
+SWEEP_SENTENCES = 500
+
+
+def mask_table(corpus: Corpus, maskers: dict[str, Masker]) -> dict[str, Any]:
+    dev, strong = corpus.dev, strong_words(corpus)
+    rows = {
+        name: mask_quality(dev, masker(dev.sentences, dev.labels), strong)
+        for name, masker in maskers.items()
+    }
+    return {"caption": f"Yelp, {len(dev):,} dev sentences", "rows": rows}
+
+
+def test_table(corpus: Corpus, methods: dict[str, Method]) -> dict[str, Any]:
+    scorer = Scorer(corpus, "test")
+    rows = scorer.anchors()
+    for name, method in methods.items():
+        rows[name] = scorer.score(scorer.rewrite(method))
+    for name in ("AC-MLM", "AC-MLM-SS"):
+        rows[f"Wu et al.'s {name}"] = scorer.score(published_outputs(corpus, f"Wu fusion {name}"))
+    return {"caption": scorer.caption, "rows": rows}
+
+
+def main(dev_only: bool) -> None:
+    corpus = load_corpus("yelp")
+    run = stages.Run(PROFILES["full"], corpus)
+    fusion, attention = stages.masking.maskers(run)
+    classifier, stricter = attention.classifier, f"Attention above {attention.bar} times the mean"
+    frequency = FrequencyMasker(stages.masking.markers(run))
+    maskers: dict[str, Masker] = {
+        "Lexicon": LexiconMasker(corpus.lexicon),
+        "Frequency ratio": frequency,
+        "Attention": fusion.fall_back,
+        "Fusion": fusion,
+        stricter: attention,
+    }
+    record: dict[str, Any] = {
+        "hardware": hardware.describe(),
+        "seed": run.seed,
+        "training sentences": len(corpus.train),
+        "classifier accuracy": classifier.accuracy(corpus.dev),
+        "masks": mask_table(corpus, maskers),
+    }
+    note(json.dumps(record))
+
+    start, critic = stages.infilling.ac_mlm(run, fusion), stages.infilling.cnn(run)
+
+    def method_for(eta: float) -> Method:
+        trained = stages.infilling.ac_mlm_ss(run, fusion, start, critic, eta=eta)
+        return MaskAndInfill(attention, trained.model)
+
+    scorer = Scorer(corpus, "dev", SWEEP_SENTENCES)
+    record["sweep"] = {"caption": scorer.caption, "rows": {}}
+    for eta, scores in sweep(MaskAndInfill(attention, start.model), method_for, scorer):
+        record["sweep"]["rows"][eta] = scores
+        note(f"eta {eta}: {scores}")
+    final = stages.infilling.ac_mlm_ss(run, fusion, start, critic)
+    rows = {
+        name: scorer.score(scorer.rewrite(MaskAndInfill(maskers[name], final.model)))
+        for name in ("Fusion", "Attention", stricter)
+    }
+    record["choice"] = {"caption": scorer.caption, "rows": rows}
+    note(json.dumps(rows))
+    if dev_only:
+        return
+
+    with tempfile.TemporaryDirectory() as scratch:  # the old model stays until the new is scored
+        folder = Path(scratch, "model")
+        save_model(folder, run.profile, fusion, classifier, {"ac-mlm": start, "ac-mlm-ss": final})
+        stored, retriever = ModelFolder(folder), Retriever(corpus.train, frequency)
+        methods: dict[str, Method] = {
+            "RetrieveOnly": RetrieveOnly(retriever),
+            "TemplateBased": TemplateBased(retriever),
+            "Shipped AC-MLM": stored.method("ac-mlm"),
+            "Shipped AC-MLM-SS": stored.method("ac-mlm-ss"),
+        }
+        record["test"] = test_table(corpus, methods)
+        shutil.copytree(folder, SHIPPED, dirs_exist_ok=True)
+    rounded = json.loads(json.dumps(record), parse_float=lambda x: round(float(x), 3))
+    SCORES_FILE.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dev-only", action="store_true")
+    show_notes(sys.stderr)
+    main(parser.parse_args().dev_only)

@@ -1,0 +1,52 @@
+import os
+import socket
+
+import pytest
+from hypothesis import settings
+
+from sentx_utils import stages
+from sentx_utils.data import sources
+from sentx_utils.data.corpora import load_corpus
+from sentx_utils.profiles import PROFILES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """No test touches the user's SENTX_HOME or the real data host."""
+    with pytest.MonkeyPatch.context() as patch, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))  # bound but not listening, so it refuses
+        patch.setattr(sources, "HOST", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        patch.setenv("SENTX_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture
+def empty_home(tmp_path, monkeypatch):
+    """A machine with no downloads, no artifacts and no mirror."""
+    monkeypatch.setenv("SENTX_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("SENTX_DATA", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def smoke():
+    return stages.Run(PROFILES["smoke"], load_corpus("starter"))
+
+
+def real_corpus(name):
+    if not os.environ.get("SENTX_DATA"):
+        pytest.skip("needs the public data: set SENTX_DATA")
+    return load_corpus(name)
+
+
+@pytest.fixture(scope="session")
+def yelp():
+    return real_corpus("yelp")
+
+
+@pytest.fixture(scope="session")
+def amazon():
+    return real_corpus("amazon")

@@ -1,0 +1,133 @@
+"""`transfer()` and `sentx transfer`, on a machine with no corpus and an empty SENTX_HOME."""
+
+import subprocess
+import sys
+
+import pytest
+
+from sentx_utils import SentxError, artifacts, stages, transfer
+from sentx_utils.cli import main
+from sentx_utils.evaluation.judges import sst_judge
+from sentx_utils.methods.model_folder import SHIPPED, ModelFolder, save_model
+from sentx_utils.text import normalize
+
+pytestmark = pytest.mark.usefixtures("empty_home")
+TEXT = "The café was terrible.\n\nOur waiter was rude.\n"
+
+
+@pytest.mark.parametrize("method", [None, "ac-mlm"])
+def test_the_shipped_models_flip_both_ways(method, empty_home):
+    up = transfer("The service was terrible.", to="positive", method=method)
+    [down] = transfer(["The service was excellent."], to="negative", method=method)
+    assert up.startswith("The service ") and down.startswith("The service ")
+    assert sst_judge([normalize(up), normalize(down)]) == ["positive", "negative"]
+    assert not empty_home.exists()
+
+
+def test_everything_but_the_opinion_survives():
+    text = "  We met  Zoë at Happy Joe’s.\tThe $4.50 <b>soup</b> was TERRIBLE 🍜 [MASK]"
+    output = transfer(text, to="positive")
+    assert "TERRIBLE" not in output and output.split(" 🍜")[0].split()[-1].isupper()
+    for part in ("  We ", "  Zoë ", " Happy Joe’s.\t", " $4.50 <b>", "</b> ", " 🍜 [MASK]"):
+        assert part in output
+
+
+@pytest.mark.parametrize("text", ["", " \n", "!!!", "汤很难喝。", "The food was delicious!"])
+def test_text_with_nothing_to_flip_comes_back_unchanged(text):
+    assert transfer(text, to="positive") == text
+
+
+def test_a_sentence_longer_than_berts_window_is_not_cut():
+    output = transfer("the food was terrible and " * 150 + "Zanzibar", to="positive")
+    assert len(output.split()) == 751 and output.endswith(" Zanzibar")
+    assert output.count("terrible") < 150
+
+
+@pytest.mark.parametrize("method", ["template-based", "retrieve-only"])
+def test_the_baselines_use_the_corpus_at_hand(method):
+    output = transfer("The staff were rude.", to="positive", method=method)
+    assert "rude" not in output and sst_judge([normalize(output)]) == ["positive"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"to": "happy"}, "no label called 'happy'; choose from negative, positive"),
+        ({"method": "magic"}, "no method called 'magic'"),
+        ({"model": "nowhere"}, "no model folder"),
+        ({"model": SHIPPED, "method": "retrieve-only"}, "leave the model out"),
+        ({"text": ["fine", None]}, "NoneType"),
+        ({"text": 3}, "int"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(SentxError, match=message):
+        transfer(**{"text": "Bad.", "to": "positive"} | arguments)
+
+
+def test_a_saved_model_gives_its_own_rewrites(smoke, tmp_path):
+    masker, folder = stages.masking.maskers(smoke)[0], tmp_path / "mine"
+    trained = stages.infilling.ac_mlm(smoke, masker)
+    parts = (smoke.profile, masker, masker.fall_back.classifier, {"ac-mlm": trained})
+    save_model(folder, *parts)
+    words = normalize("the staff were rude")
+    expected = trained.model.top_fillers(words, 3, "positive", k=1)
+    stored = ModelFolder(folder).trained("ac-mlm").model
+    assert stored.top_fillers(words, 3, "positive", k=1) == pytest.approx(expected, rel=0.1)
+    assert transfer("The staff were rude", "positive", "ac-mlm", folder).endswith(*expected)
+    with pytest.raises(SentxError, match="choose from ac-mlm"):
+        transfer("Bad.", "positive", model=folder)
+    with pytest.raises(SentxError, match="already exists"):
+        save_model(folder, *parts)
+
+
+def test_another_kind_of_artifact_is_not_taken_for_a_model(tmp_path):
+    artifacts.write(tmp_path / "other", artifacts.Artifact({}))
+    with pytest.raises(SentxError, match="not a whole Mask and Infill model"):
+        transfer("Bad.", "positive", model=tmp_path / "other")
+
+
+def test_the_shipped_model_fits_its_allowance():
+    assert 1e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 10e6
+
+
+@pytest.mark.parametrize(
+    ("encoding", "ending"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")],
+)
+def test_a_file_gives_one_line_for_each_line(tmp_path, capsys, encoding, ending):
+    (tmp_path / "in.txt").write_bytes(TEXT.replace("\n", ending).encode(encoding))
+    assert main(["transfer", "--to", "positive", "--input", str(tmp_path / "in.txt")]) == 0
+    output = capsys.readouterr().out
+    assert output.splitlines() == transfer(TEXT.splitlines(), "positive") != TEXT.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("transfer Bad.", "--to"),
+        ("transfer --to up Bad.", "no label called 'up'"),
+        ("transfer --to positive --input missing.txt", "missing.txt"),
+        ("transfer --to positive --input binary.dat", "not plain text"),
+        ("transfer --to positive --input binary.dat Bad.", "one or the other"),
+        ("run --profile fast", "invalid choice"),
+        ("run 99", "no notebook called '99'"),
+    ],
+)
+def test_an_error_is_one_line_and_a_failing_status(command, message, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "binary.dat").write_bytes(b"PK\x03\x04\0\0")
+    assert main(command.split()) == 1
+    out, err = capsys.readouterr()
+    assert out == "" and message in err and err.count("\n") == 1
+
+
+def test_the_command_reads_standard_input():
+    command = [sys.executable, "-m", "sentx_utils", "transfer", "--to", "positive"]
+    done = subprocess.run(command, input=TEXT, capture_output=True, encoding="utf-8", timeout=600)
+    assert done.stdout.splitlines() == transfer(TEXT.splitlines(), "positive"), done.stderr
+
+
+def test_the_command_starts_without_torch():
+    code = "import sys, sentx_utils.cli; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], timeout=600).returncode == 0
