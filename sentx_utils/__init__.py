@@ -1,6 +1,11 @@
 """The package behind the sentiment transfer course. Importing it does not load torch."""
 
+import warnings
+
 from sentx_utils.api import transfer
 from sentx_utils.errors import SentxError
 
 __all__ = ["SentxError", "transfer"]
+
+# In a notebook, importing transformers asks for ipywidgets. Our progress is plain text.
+warnings.filterwarnings("ignore", "IProgress not found")

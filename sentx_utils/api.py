@@ -50,6 +50,7 @@ def _rewriter(
     from sentx_utils import stages
     from sentx_utils.data.corpora import load_corpus
     from sentx_utils.masking.frequency import FrequencyMasker
+    from sentx_utils.methods import Method
     from sentx_utils.methods.baselines import RetrieveOnly, TemplateBased
     from sentx_utils.methods.model_folder import SHIPPED, ModelFolder
     from sentx_utils.methods.raw_text import rewrite
@@ -57,7 +58,10 @@ def _rewriter(
     from sentx_utils.profiles import PROFILES
 
     stored = ModelFolder(folder or SHIPPED)
-    baselines = {"template-based": TemplateBased, "retrieve-only": RetrieveOnly}
+    baselines: dict[str, Callable[[Retriever], Method]] = {
+        "template-based": TemplateBased,
+        "retrieve-only": RetrieveOnly,
+    }
     if method in baselines:
         if folder is not None:
             raise SentxError(f"{method} borrows from a corpus, not a model; leave the model out.")

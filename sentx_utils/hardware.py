@@ -45,5 +45,5 @@ def describe() -> str:
     """The machine, for the record of a measurement."""
     if device().type == "cuda":
         return f"{torch.cuda.get_device_name()}, {precision()}"
-    name = getattr(torch.cpu, "get_capabilities", dict)().get("cpu_name", "CPU")
-    return f"{name}, {os.cpu_count()} cores, {precision()}"
+    facts: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return f"{facts.get('cpu_name', 'CPU')}, {os.cpu_count()} cores, {precision()}"

@@ -59,7 +59,11 @@ class _Notes(io.StringIO):
 def _own_kernel() -> Iterator[None]:
     """Make the kernel called python3 this very Python, whatever else the user has installed."""
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec = {"argv": [*argv, "--log-level=ERROR"], "display_name": "Python 3", "language": "python"}
+    spec = {
+        "argv": [*argv, "--log-level=CRITICAL"],
+        "display_name": "Python 3",
+        "language": "python",
+    }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kernels", "python3", "kernel.json")
         path.parent.mkdir(parents=True)

@@ -6,6 +6,11 @@ from difflib import SequenceMatcher
 
 from sentx_utils.text import CLITICS, Token, is_word, mend_contractions, space_between
 
+# These lose their capital when an edit pushes them off the front. Any other word may be a name.
+_OPENERS = frozenset(
+    {"the", "a", "an", "this", "that", "my", "our", "their", "we", "you", "he", "she", "it", "they"}
+)
+
 
 @dataclass
 class _Piece:
@@ -43,7 +48,8 @@ def _render(text: str, tokens: Sequence[Token], words: list[str]) -> str:
     for i, piece in enumerate(pieces):
         model = "" if piece.origin is None else raw[piece.origin]
         if piece.kept:
-            written = model
+            displaced = i > 0 and piece.origin == 0 and piece.word in _OPENERS and not shouting
+            written = model.lower() if displaced else model
         elif shouting or (model.isupper() and len(model) > 1):
             written = piece.word.upper()
         elif (model.istitle() and model != "I") or (piece.word == "i" and capital_i):

@@ -162,6 +162,15 @@ def test_eq_8_fills_exactly_the_mask_with_the_likeliest_whole_words(infiller, ma
         assert output[3] == next(iter(infiller.top_fillers(SOUP, 3, "b")))
 
 
+def test_two_blanks_of_one_sentence_never_get_the_same_word(infiller):
+    ranking = torch.zeros(len(infiller.pieces))
+    ranking[infiller.pieces.of("fresh") + infiller.pieces.of("hot")] = torch.tensor([2.0, 1.0])
+    infiller.logits = lambda *_: ranking.repeat(3, 1)
+    method = MaskAndInfill(lambda *_: [[0, 2], [0]], infiller)
+    outputs = method([["x", "and", "y"], ["z"]], ["a"] * 2, ["b"] * 2)
+    assert outputs == [["fresh", "and", "hot"], ["fresh"]]
+
+
 @pytest.mark.parametrize("rank", [8, None])
 def test_three_labels_are_learnt_end_to_end(smoke, rank):
     """With adapters, and with every weight as in the `paper` profile."""

@@ -90,6 +90,8 @@ def test_names_are_put_out_of_reach(text, names):
         ("We don't wait", "we may n't wait", "We may not wait"),
         ("I would not go.", "i would go .", "I would go."),
         ("I would go.", "i would n't go , ever .", "I wouldn't go, ever."),
+        ("Our tea", "and our tea", "And our tea"),
+        ("Zoë came", "even zoë came", "Even Zoë came"),
         ("Not good!", "good !", "Good!"),
         ("GO THERE", "do not go there", "DO NOT GO THERE"),
         ("  (bad)  ", "( good )", "  (good)  "),

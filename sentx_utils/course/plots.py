@@ -9,6 +9,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -57,7 +58,7 @@ def _word_row(
         edge = "black" if i in boxed else "none"
         tile = Rectangle((x, row - 0.4), width, 0.8, facecolor=fill, edgecolor=edge, linewidth=1.5)
         axis.add_patch(tile)
-        ink = "white" if sum(tile.get_facecolor()[:3]) < 1.6 else "black"
+        ink = "white" if sum(to_rgb(fill)) < 1.6 else "black"
         axis.text(x + width / 2, row, word, ha="center", va="center", color=ink, family="monospace")
         x += width + 0.35
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from sentx_utils.masking import Masker
 from sentx_utils.models.infiller import Infiller
 from sentx_utils.progress import batches_by_length
@@ -21,9 +23,11 @@ class MaskAndInfill:
             logits = self.infiller.logits(
                 [sentences[r] for r in rows], [masks[r] for r in rows], [targets[r] for r in rows]
             )
-            blanks = [(row, i) for row in rows for i in masks[row]]
-            for (row, i), best in zip(blanks, logits.argmax(-1).tolist(), strict=True):  # Eq. 8
-                word = self.infiller.pieces.names[best]
-                if word != spell_out(sentences[row])[i]:  # "not" for "n't" is no change
-                    outputs[row][i] = word
+            for row, scores in zip(rows, logits.split([len(masks[r]) for r in rows]), strict=True):
+                for blank, i in enumerate(masks[row]):
+                    best = int(scores[blank].argmax())  # Eq. 8
+                    scores[:, best] = -torch.inf  # no word twice: not "fresh and fresh"
+                    word = self.infiller.pieces.names[best]
+                    if word != spell_out(sentences[row])[i]:  # "not" for "n't" is no change
+                        outputs[row][i] = word
         return [mend_contractions(*pair) for pair in zip(sentences, outputs, strict=True)]
