@@ -38,7 +38,8 @@ class Progress:
         now = time.monotonic()
         if now >= self.due and done < self.total:
             left = (now - self.started) / (done - self.first) * (self.total - done)
-            note(f"{self.name}: {done}/{self.total}{detail}, about {duration(left)} left")
+            if left >= 10:
+                note(f"{self.name}: {done}/{self.total}{detail}, about {duration(left)} left")
             self.due = now + 30
 
 

@@ -12,7 +12,7 @@ class TextCNN(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(pieces, width, padding_idx=PAD)
         self.embedding.weight.data *= 0.01  # a piece never seen in training stays neutral
-        # With no bias, a window of padding scores 0 and never wins the max.
+        # With no bias, a window of padding scores 0, which the ReLU makes harmless.
         self.convolutions = nn.ModuleList(
             nn.Conv1d(width, filters, size, padding=size - 1, bias=False) for size in (3, 4, 5)
         )

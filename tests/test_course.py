@@ -1,0 +1,125 @@
+"""The notebooks, executed by papermill on the `smoke` profile."""
+
+import nbformat
+import pytest
+
+from sentx_utils import SentxError
+from sentx_utils.evaluation.sweep import ETAS
+from sentx_utils.runner import find_notebook, results, run_course, run_notebook, summary
+
+
+@pytest.fixture(scope="module")
+def course(tmp_path_factory):
+    """The executed copies, by number, with a SENTX_HOME that only they have filled."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SENTX_HOME", str(tmp_path_factory.mktemp("course-home")))
+        yield run_course([], "smoke", "auto", tmp_path_factory.mktemp("course"))
+
+
+def rows(notebook, name):
+    return results(notebook)[name]["rows"]
+
+
+def printed(notebook):
+    cells = nbformat.read(notebook, as_version=4).cells
+    return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
+
+
+def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
+    assert len(course) == 5
+    for notebook in course:
+        assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
+        assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
+    assert "Model-written starter corpus" in summary(course)
+    assert "The soup was cold and bland." in summary(course)
+
+
+def test_00_flips_sentences_and_finds_no_leak(course):
+    assert all(text not in out.values() for text, out in rows(course[0], "flips").items())
+    assert rows(course[0], "leaks")["train"]["also held out"] == 0
+
+
+def test_01_baselines_trade_content_for_accuracy(course):
+    scores = rows(course[1], "scores")
+    copy, retrieve, template = (
+        scores[n] for n in ("Copy the input", "RetrieveOnly", "TemplateBased")
+    )
+    assert retrieve["accuracy"] > template["accuracy"] > copy["accuracy"]
+    assert retrieve["bleu"] + 20 < template["bleu"]
+
+
+def test_02_attention_learns_and_fusion_fills_the_gaps(course):
+    assert rows(course[2], "classifiers")["With the entropy charge"]["dev accuracy"] > 80
+    masks = rows(course[2], "masks")
+    assert masks["Attention"]["strong words caught"] > 70
+    unmasked = {name: row["sentences with no mask"] for name, row in masks.items()}
+    assert unmasked["Fusion"] < unmasked["Frequency ratio"] / 2
+
+
+def test_03_the_ac_mlm_flips_and_keeps_content(course):
+    scores = rows(course[3], "scores")
+    assert scores["Your AC-MLM"]["accuracy"] > scores["Copy the input"]["accuracy"] + 25
+    assert scores["Your AC-MLM"]["bleu"] > 35
+
+
+def test_04_soft_sampling_raises_accuracy(course):
+    assert rows(course[4], "critic")["CNN"]["dev accuracy"] > 80
+    dev = rows(course[4], "dev")
+    assert dev["Your AC-MLM-SS"]["accuracy"] > dev["Your AC-MLM"]["accuracy"]
+    assert rows(course[4], "scores")["Shipped AC-MLM-SS"]["accuracy_sst"] > 60
+
+
+def test_later_notebooks_reuse_what_the_taught_cells_built(course):
+    for name in ("Markers", "Attention classifier", "AC-MLM"):
+        assert f"{name}: loaded from the cache" in printed(course[4])
+
+
+def test_an_edited_cell_changes_the_result_and_reaches_no_other_notebook(course, tmp_path):
+    notebook = nbformat.read(find_notebook("01"), as_version=4)
+    (cell,) = [cell for cell in notebook.cells if "def salience" in cell.source]
+    cell.source = cell.source.replace("smoothing: float = 1.0", "smoothing: float = 0.1")
+    nbformat.write(notebook, tmp_path / "edited.ipynb")
+    edited = run_notebook(tmp_path / "edited.ipynb", tmp_path / "out", PROFILE="smoke")
+    before, after = (rows(n, "masks")["Frequency ratio"] for n in (course[1], edited))
+    assert "Markers: building" in printed(edited)
+    assert after["words masked"] > 1.5 * before["words masked"]
+    later = run_notebook(find_notebook("02"), tmp_path / "out", PROFILE="smoke")
+    assert rows(later, "masks")["Frequency ratio"] == before
+
+
+def test_the_last_notebook_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
+    alone = run_notebook(find_notebook("04"), tmp_path, PROFILE="smoke", SWEEP="rerun")
+    assert "AC-MLM: building" in printed(alone)
+    assert rows(alone, "dev") == rows(course[4], "dev")  # the same seed gives the same run
+    swept = rows(alone, "sweep")
+    assert swept[f"η = {ETAS[-1]}"]["accuracy"] > swept[f"η = {ETAS[0]}"]["accuracy"]
+
+
+@pytest.mark.parametrize("number", ["03", "04"])
+def test_the_shipped_model_can_stand_in_for_training(course, tmp_path, number):
+    notebook = run_notebook(find_notebook(number), tmp_path, PROFILE="smoke", MODEL="shipped")
+    assert "· AC-MLM" not in printed(notebook)
+    for outputs in rows(notebook, "flips").values():
+        assert len(outputs) == 2
+    soup = rows(notebook, "flips")["The soup was cold and bland."]
+    assert len(set(soup.values())) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("raise SystemExit(0)", "did not run to its end"), ("1 / 0", "ZeroDivisionError")],
+)
+def test_a_notebook_that_stops_early_is_a_failure(tmp_path, code, message):
+    notebook = nbformat.read(find_notebook("00"), as_version=4)
+    notebook.cells = [nbformat.v4.new_code_cell(source) for source in (code, "print(1)")]
+    nbformat.write(notebook, tmp_path / "early.ipynb")
+    with pytest.raises(SentxError, match=message):
+        run_notebook(tmp_path / "early.ipynb", tmp_path / "out")
+
+
+def test_a_run_refuses_unknown_parameters_and_to_overwrite_its_source(tmp_path):
+    path = find_notebook("00")
+    with pytest.raises(SentxError, match="no parameter PROFIL"):
+        run_notebook(path, tmp_path, PROFIL="smoke")
+    with pytest.raises(SentxError, match="would overwrite"):
+        run_notebook(path, path.parent)

@@ -1,0 +1,56 @@
+"""The committed notebooks and docs, as files."""
+
+import nbformat
+import pytest
+import write_results
+from sync_notebooks import sync
+
+from sentx_utils.course import show
+from sentx_utils.runner import course_notebooks, find_notebook
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
+
+
+@pytest.mark.parametrize("path", course_notebooks(), ids=lambda path: path.stem)
+def test_taught_cells_equal_the_package(path):
+    assert sync(path, write=False) == [], "run scripts/sync_notebooks.py"
+
+
+def test_a_drifted_cell_is_noticed_and_restored(tmp_path):
+    original = find_notebook("01").read_text(encoding="utf-8")
+    copy = tmp_path / "copy.ipynb"
+    copy.write_text(original.replace("count_here + smoothing", "count_here"), encoding="utf-8")
+    assert sync(copy, write=True) == ["# From sentx_utils.masking.frequency: ngrams, salience"]
+    assert nbformat.read(copy, as_version=4) == nbformat.reads(original, as_version=4)
+
+
+@pytest.mark.parametrize("path", course_notebooks(), ids=lambda path: path.stem)
+def test_notebooks_are_committed_from_a_quick_yelp_run_without_corpus_lines(path):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert notebook.metadata.kernelspec.name == "python3" and "widgets" not in notebook.metadata
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert code[:2] == tagged(notebook, "parameters") + tagged(notebook, "set-up")
+    assert code[1].source == tagged(nbformat.read(find_notebook("00"), 4), "set-up")[0].source
+    assert "Profile quick" in code[1].outputs[0].text and "Data: yelp" in code[1].outputs[0].text
+    assert not any(cell.outputs for cell in tagged(notebook, "corpus-lines"))
+
+
+@pytest.mark.parametrize("path", write_results.PAGES, ids=lambda path: path.name)
+def test_the_docs_tables_are_the_saved_scores(path):
+    page = path.read_text(encoding="utf-8")
+    assert "<!-- end -->" in page
+    assert write_results.rewritten(page) == page, "run scripts/write_results.py"
+
+
+def test_a_readers_text_stays_text_in_html(monkeypatch):
+    shown, text = [], "<script>x</script> & <img src=x>"
+    monkeypatch.setattr(show, "display", lambda data, **_: shown.append(data["text/html"]))
+    show.rewrites({text: {text: f"<i> {text}"}})
+    show.masks([[text, text]], [[0]])
+    show.table({text: {text: text}}, text)
+    assert len(shown) == 3
+    for html in shown:
+        assert "&lt;script&gt;" in html and "<script" not in html and "<img" not in html
