@@ -55,7 +55,7 @@ PROFILES = {
             ac_mlm=Schedule(2, 160, 16, 1e-3),
             soft_sampling=Schedule(1, 50, 16, 1e-3),
             scored=200,
-            takes="about 11 minutes on two CPU cores without bf16",
+            takes="about 9 minutes on two CPU cores without bf16",
         ),
         Profile(
             "full",
@@ -66,7 +66,7 @@ PROFILES = {
             ac_mlm=Schedule(3, 900, 32, 1e-3),
             soft_sampling=Schedule(2, 100, 32, 5e-4),
             scored=None,
-            takes="about 50 minutes on two CPU cores without bf16",
+            takes="about 40 minutes on two CPU cores without bf16",
         ),
         Profile(
             "paper",

@@ -169,7 +169,7 @@ def trade_off(
     figure, axes = _figure(4, 2)
     measures = {
         "bleu": "BLEU against the source",
-        "rut": "Rut: rewrites that gain one same word (%)",
+        "rut": "Rut (%)",
     }
     for axis, (key, measure) in zip(axes, measures.items(), strict=True):
         x, y = ([scores[name] for scores in curve.values()] for name in ("accuracy", key))
@@ -180,6 +180,6 @@ def trade_off(
         for name, scores in live.items():
             axis.plot(scores["accuracy"], scores[key], "*", color=ORANGE, ms=14, label=name)
         axis.set(xlabel="In-domain accuracy (%)", ylabel=measure)
-        axis.margins(0.16)
+        axis.margins(0.22, 0.12)
     axes[0].legend()
     _finish(figure, title, origin)
