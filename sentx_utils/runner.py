@@ -98,7 +98,8 @@ def run_notebook(path: Path, out: Path, **parameters: object) -> Path:
                 execution_timeout=_CELL_SECONDS.get(str(parameters.get("PROFILE"))),
             )
     except papermill.PapermillExecutionError as error:
-        cause = error.evalue if error.ename == "SentxError" else f"{error.ename}: {error.evalue}"
+        ours = error.ename in ("SentxError", "Unavailable")  # these speak for themselves
+        cause = error.evalue if ours else f"{error.ename}: {error.evalue}"
         raise SentxError(f"{copy} stopped: {' '.join(cause.split())}") from error
     except (CellTimeoutError, DeadKernelError) as error:
         raise SentxError(
