@@ -9,7 +9,8 @@ from typing import overload
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.progress import note
 
-METHODS = ("ac-mlm-ss", "ac-mlm", "template-based", "retrieve-only")  # the default comes first
+# The default comes first.
+METHODS = ("ac-mlm-ss", "ac-mlm", "template-vae", "template-based", "retrieve-only")
 Folder = str | os.PathLike[str]
 
 
@@ -55,8 +56,12 @@ def _rewriter(
     from sentx_utils.methods.model_folder import SHIPPED, ModelFolder
     from sentx_utils.methods.raw_text import rewrite
     from sentx_utils.methods.retrieval import Retriever
+    from sentx_utils.methods.vae_folder import SHIPPED_VAE, VAEFolder
     from sentx_utils.profiles import PROFILES
 
+    if method == "template-vae":
+        vae = VAEFolder(folder or SHIPPED_VAE)
+        return partial(rewrite, method=vae.method, labels=vae.labels, predict=vae.critic.predict)
     stored = ModelFolder(folder or SHIPPED)
     baselines: dict[str, Callable[[Retriever], Method]] = {
         "template-based": TemplateBased,

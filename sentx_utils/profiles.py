@@ -14,6 +14,28 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class VAESettings:
+    """Decode with Template. The defaults were chosen on Yelp's dev set, for a CPU."""
+
+    schedule: Schedule
+    critic: Schedule
+    pace: float  # one step counts as this many of the paper's batches, in Eq. 4 and for tau
+    vectors: str = "corpus"  # or "glove"
+    width: int = 64  # of the corpus vectors
+    min_count: int = 5  # a rarer word is outside the vocabulary
+    written: int | None = 1500  # the decoder writes this many of the commonest words; None for all
+    hidden: int = 64
+    latent: int = 16
+    rescale: bool = True  # Eq. 2's result, to the length of a word vector
+    blur: float = 0.1  # see `template_vae.blur`
+    alpha: float = 0.4  # Eq. 8
+    beta: float = 0.7
+    critic_from: int = 2000  # the paper's batch at which Eq. 5 joins the loss
+    critic_optimizer: str = "adam"
+    tune_critic_vectors: bool = True
+
+
+@dataclass(frozen=True)
 class Profile:
     name: str
     bert: str
@@ -22,8 +44,10 @@ class Profile:
     cnn: Schedule
     ac_mlm: Schedule
     soft_sampling: Schedule
+    vae: VAESettings
     scored: int | None  # how many dev or test sentences the judges see; None for all
     takes: str  # the whole course, in words
+    seeds: int = 3  # for each row of the VAE's study
     eta: float = 1.0  # Eq. 10
     tau: float = 0.5  # Eq. 11
     attention_bar: float = 1.5  # at transfer, mask above this multiple of the mean attention
@@ -43,7 +67,9 @@ PROFILES = {
             cnn=Schedule(4, 100, 64, 5e-3),
             ac_mlm=Schedule(4, 120, 32, 5e-3),
             soft_sampling=Schedule(2, 40, 32, 3e-3),
+            vae=VAESettings(Schedule(8, 200, 64, 1e-2), Schedule(4, 100, 64, 5e-3), pace=25),
             scored=16,
+            seeds=1,
             takes="about 3 minutes on two CPU cores",
         ),
         Profile(
@@ -54,6 +80,7 @@ PROFILES = {
             cnn=Schedule(5, 800, 64, 5e-3),
             ac_mlm=Schedule(2, 160, 16, 1e-3),
             soft_sampling=Schedule(1, 50, 16, 1e-3),
+            vae=VAESettings(Schedule(10, 1000, 64, 5e-3), Schedule(5, 1300, 64, 3e-3), pace=5),
             scored=200,
             takes="about 9 minutes on two CPU cores without bf16",
         ),
@@ -65,6 +92,7 @@ PROFILES = {
             cnn=Schedule(5, 2600, 64, 3e-3),
             ac_mlm=Schedule(3, 900, 32, 1e-3),
             soft_sampling=Schedule(2, 100, 32, 5e-4),
+            vae=VAESettings(Schedule(10, 2560, 64, 5e-3), Schedule(5, 2560, 64, 3e-3), pace=2),
             scored=None,
             takes="about 40 minutes on two CPU cores without bf16",
         ),
@@ -76,6 +104,21 @@ PROFILES = {
             cnn=Schedule(3, None, 64, 1e-3),
             ac_mlm=Schedule(10, None, 32, 2e-5),
             soft_sampling=Schedule(6, None, 32, 2e-5),
+            vae=VAESettings(  # section 4.2, which gives no number of epochs
+                Schedule(3, None, 32, 1e-3),
+                Schedule(3, None, 32, 1e-3),
+                pace=1,
+                vectors="glove",
+                width=300,
+                written=None,
+                hidden=200,
+                rescale=False,
+                blur=0.0,
+                beta=0.5,
+                critic_from=0,
+                critic_optimizer="adabound",
+                tune_critic_vectors=False,
+            ),
             scored=None,
             takes="hours on a GPU, and weeks without one",
             whole_corpus=True,

@@ -15,9 +15,10 @@ from accelerate.utils import AutocastKwargs, send_to_device
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from sentx_utils import hardware
-from sentx_utils.errors import SentxError
+from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.profiles import Schedule
 from sentx_utils.progress import Progress, duration, note
 
@@ -90,6 +91,15 @@ def _frozen_matrices_as(model: nn.Module, dtype: torch.dtype) -> Iterator[None]:
             layer.weight = weight
 
 
+def _optimizer(name: str, weights: list[Tensor], rate: float) -> Optimizer:
+    require_choice("optimizer", name, ("adam", "adabound"))
+    if name == "adam":
+        return torch.optim.Adam(weights, rate, fused=True)
+    from pytorch_optimizer import AdaBound  # slow to import, and only `paper` uses it
+
+    return AdaBound(weights, rate)
+
+
 def train(
     model: nn.Module,
     loss: Loss,
@@ -101,11 +111,13 @@ def train(
     seed: int = 0,
     checkpoints: Path | None = None,
     mixed_precision: bool = False,
+    optimizer: str = "adam",
 ) -> History:
-    """Minimise `loss(model, make_batch(rows))["loss"]` with Adam; leave the model in eval mode.
+    """Minimise `loss(model, make_batch(rows))["loss"]`; leave the model in eval mode.
 
-    `lengths` has one entry for each training row. A run that finds a checkpoint carries on
-    from it, and ends with the weights that an unbroken run would have had.
+    `lengths` has one entry for each training row. A batch that is a dict gains the `step`, for a
+    loss with a schedule. A run that finds a checkpoint carries on from it, and ends with the
+    weights that an unbroken run would have had.
     """
     if not lengths:
         raise SentxError(f"{name} has nothing to train on; check the corpus and the masker.")
@@ -116,9 +128,9 @@ def train(
         kwargs_handlers=[AutocastKwargs(enabled=mixed_precision)],
     )
     weights = trainable(model.to(accelerator.device))
-    adam = torch.optim.Adam(weights.values(), schedule.learning_rate, fused=True)
-    objective, optimizer = accelerator.prepare(_Objective(model, loss), adam)
-    checkpoint = _Checkpoint(checkpoints, weights, adam, accelerator.scaler)
+    plain = _optimizer(optimizer, list(weights.values()), schedule.learning_rate)
+    objective, stepper = accelerator.prepare(_Objective(model, loss), plain)
+    checkpoint = _Checkpoint(checkpoints, weights, plain, accelerator.scaler)
     history = checkpoint.restore()
     if history:
         note(f"{name}: resuming after step {len(history)}")
@@ -128,8 +140,9 @@ def train(
     with _frozen_matrices_as(model, hardware.dtype() if mixed_precision else torch.float32):
         for step in range(len(history), len(plan)):
             torch.manual_seed(seed * 1_000_003 + step)  # so a resumed run draws the same dropout
-            optimizer.param_groups[0]["lr"] = learning_rate(step, len(plan), schedule.learning_rate)
-            losses = objective(send_to_device(make_batch(plan[step]), accelerator.device))
+            stepper.param_groups[0]["lr"] = learning_rate(step, len(plan), schedule.learning_rate)
+            batch = send_to_device(make_batch(plan[step]), accelerator.device)
+            losses = objective(batch | {"step": step} if isinstance(batch, dict) else batch)
             if not losses["loss"].isfinite():
                 raise SentxError(
                     f"{name}'s loss is not finite at step {step + 1}; "
@@ -137,8 +150,8 @@ def train(
                 )
             accelerator.backward(losses["loss"])
             accelerator.clip_grad_norm_(weights.values(), 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
+            stepper.step()
+            stepper.zero_grad()
             history.append({part: round(value.item(), 4) for part, value in losses.items()})
             recent = [record["loss"] for record in history[-20:]]
             progress.update(step + 1, f" steps, loss {sum(recent) / len(recent):.2f}")
@@ -150,10 +163,10 @@ def train(
 
 
 class _Checkpoint:
-    """Weights, Adam's moments and the history in one safetensors file: nothing is pickled."""
+    """Weights, the moments and the history in one safetensors file: nothing is pickled."""
 
     def __init__(
-        self, folder: Path | None, weights: dict[str, Tensor], adam: torch.optim.Adam, scaler: Any
+        self, folder: Path | None, weights: dict[str, Tensor], adam: Optimizer, scaler: Any
     ) -> None:
         self.path = folder / "checkpoint.safetensors" if folder else None
         self.weights, self.adam, self.scaler = weights, adam, scaler
@@ -165,7 +178,11 @@ class _Checkpoint:
         tensors = {f"weight/{name}": weight for name, weight in self.weights.items()}
         for index, state in self.adam.state_dict()["state"].items():
             tensors |= {f"adam/{index}/{name}": value for name, value in state.items()}
-        extras = {"history": history, "scaler": self.scaler and self.scaler.state_dict()}
+        extras = {
+            "history": history,
+            "scaler": self.scaler and self.scaler.state_dict(),
+            "groups": self.adam.state_dict()["param_groups"],  # AdaBound counts its steps here
+        }
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_suffix(".draft")
         tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
@@ -183,9 +200,10 @@ class _Checkpoint:
                 self.weights[name[0]].data.copy_(tensor)
             else:
                 state.setdefault(int(name[0]), {})[name[1]] = tensor.clone()
-        self.adam.load_state_dict(self.adam.state_dict() | {"state": state})
         with safe_open(self.path, "pt") as file:
             extras = json.loads(file.metadata()["extras"])
+        groups = extras.get("groups") or self.adam.state_dict()["param_groups"]
+        self.adam.load_state_dict({"state": state, "param_groups": groups})
         if self.scaler and extras["scaler"]:
             self.scaler.load_state_dict(extras["scaler"])
         return extras["history"]

@@ -29,7 +29,7 @@ def loss(model, batch):
     return {"loss": (model(batch) - batch.sum(1, keepdim=True)).square().mean()}
 
 history = training.train(model, loss, lambda rows: x[rows], [1] * 40, Schedule(3, None, 4, 0.05),
-                         name="Toy", checkpoints=pathlib.Path(sys.argv[1]))
+                         name="Toy", checkpoints=pathlib.Path(sys.argv[1]), optimizer=sys.argv[3])
 print(len(calls), history, [weight.tolist() for weight in model.parameters()])
 """
 
@@ -81,12 +81,22 @@ def test_the_learning_rate_warms_up_then_falls():
     assert rates == pytest.approx([9, 18, 18, 9, 1])
 
 
-def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(tmp_path):
-    unbroken = python(KILLED_RUN, tmp_path / "a", 0)
-    assert python(KILLED_RUN, tmp_path / "b", 13).returncode == 9
-    resumed = python(KILLED_RUN, tmp_path / "b", 0)
+@pytest.mark.parametrize("optimizer", ["adam", "adabound"])
+def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(tmp_path, optimizer):
+    unbroken = python(KILLED_RUN, tmp_path / "a", 0, optimizer)
+    assert python(KILLED_RUN, tmp_path / "b", 13, optimizer).returncode == 9
+    resumed = python(KILLED_RUN, tmp_path / "b", 0, optimizer)
     assert unbroken.stdout.startswith("30 "), unbroken.stderr
     assert resumed.stdout == "18" + unbroken.stdout[2:]
+
+
+def test_a_loss_is_told_the_step():
+    def loss(model, batch):
+        return {"loss": model.weight.sum(), "step": torch.tensor(batch["step"])}
+
+    schedule = Schedule(3, None, 1, 1)
+    history = train(torch.nn.Linear(1, 1), loss, lambda _: {}, [1], schedule, name="Toy")
+    assert [record["step"] for record in history] == [0, 1, 2]
 
 
 def test_bf16_training_leaves_an_fp32_model(empty_home):

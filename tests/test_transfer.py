@@ -9,13 +9,14 @@ from sentx_utils import SentxError, artifacts, stages, transfer
 from sentx_utils.cli import main
 from sentx_utils.evaluation.judges import sst_judge
 from sentx_utils.methods.model_folder import SHIPPED, ModelFolder, save_model
+from sentx_utils.methods.vae_folder import SHIPPED_VAE, VAEFolder
 from sentx_utils.text import normalize
 
 pytestmark = pytest.mark.usefixtures("empty_home")
 TEXT = "The café was terrible.\n\nOur waiter was rude.\n"
 
 
-@pytest.mark.parametrize("method", [None, "ac-mlm"])
+@pytest.mark.parametrize("method", [None, "ac-mlm", "template-vae"])
 def test_the_shipped_models_flip_both_ways(method, empty_home):
     up = transfer("The service was terrible.", to="positive", method=method)
     [down] = transfer(["The service was excellent."], to="negative", method=method)
@@ -24,17 +25,19 @@ def test_the_shipped_models_flip_both_ways(method, empty_home):
     assert not empty_home.exists()
 
 
-def test_everything_but_the_opinion_survives():
+@pytest.mark.parametrize("method", [None, "template-vae"])
+def test_everything_but_the_opinion_survives(method):
     text = "  We met  Zoë at Happy Joe’s.\tThe $4.50 <b>soup</b> was TERRIBLE 🍜 [MASK]"
-    output = transfer(text, to="positive")
+    output = transfer(text, to="positive", method=method)
     assert "TERRIBLE" not in output and output.split(" 🍜")[0].split()[-1].isupper()
     for part in ("  We ", "  Zoë ", " Happy Joe’s.\t", " $4.50 <b>", "</b> ", " 🍜 [MASK]"):
         assert part in output
 
 
 @pytest.mark.parametrize("text", ["", " \n", "!!!", "汤很难喝。", "The food was delicious!"])
-def test_text_with_nothing_to_flip_comes_back_unchanged(text):
-    assert transfer(text, to="positive") == text
+@pytest.mark.parametrize("method", [None, "template-vae"])
+def test_text_with_nothing_to_flip_comes_back_unchanged(text, method):
+    assert transfer(text, to="positive", method=method) == text
 
 
 def test_a_sentence_longer_than_berts_window_is_not_cut():
@@ -56,6 +59,7 @@ def test_the_baselines_use_the_corpus_at_hand(method):
         ({"method": "magic"}, "no method called 'magic'"),
         ({"model": "nowhere"}, "no model folder"),
         ({"model": SHIPPED, "method": "retrieve-only"}, "leave the model out"),
+        ({"model": SHIPPED, "method": "template-vae"}, "not a whole template VAE"),
         ({"text": ["fine", None]}, "NoneType"),
         ({"text": 3}, "int"),
     ],
@@ -87,8 +91,17 @@ def test_another_kind_of_artifact_is_not_taken_for_a_model(tmp_path):
         transfer("Bad.", "positive", model=tmp_path / "other")
 
 
-def test_the_shipped_model_fits_its_allowance():
-    assert 1e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 10e6
+def test_the_command_runs_the_vae_and_keeps_words_outside_its_vocabulary(capsys):
+    text = "The khachapuri was terrible."
+    assert "khachapuri" not in VAEFolder().critic.vocabulary
+    assert main(["transfer", "--to", "positive", "--method", "template-vae", text]) == 0
+    output = capsys.readouterr().out
+    assert output.startswith("The khachapuri was ") and "terrible" not in output
+
+
+@pytest.mark.parametrize("folder", [SHIPPED, SHIPPED_VAE])
+def test_a_shipped_model_fits_its_allowance(folder):
+    assert 1e6 < sum(path.stat().st_size for path in folder.iterdir()) <= 10e6
 
 
 @pytest.mark.parametrize(

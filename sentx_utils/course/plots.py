@@ -30,14 +30,16 @@ def use_theme() -> None:
     sns.set_theme(context="notebook", style="whitegrid", font_scale=0.9, rc=rc)
 
 
-def _figure(height: float, columns: int = 1, rows: int = 1, **options: Any) -> tuple[Figure, Any]:
+def new_figure(
+    height: float, columns: int = 1, rows: int = 1, **options: Any
+) -> tuple[Figure, Any]:
     figure, axes = plt.subplots(
         rows, columns, figsize=(WIDTH, height), layout="constrained", squeeze=False, **options
     )
     return figure, axes.ravel()
 
 
-def _finish(figure: Figure, title: str, origin: str | None = None) -> None:
+def finish(figure: Figure, title: str, origin: str | None = None) -> None:
     figure.suptitle(textwrap.fill(title, 90), x=0.01, ha="left", size=12, weight="bold")
     figure.supxlabel(origin or show.origin, x=0.99, ha="right", size=8, color=GREY)
     plt.show()
@@ -76,14 +78,14 @@ def _frame_rows(axes: Sequence[Axes], names: Sequence[str]) -> None:
 
 def pipeline(words: Words, mask: Sequence[int], output: Words, title: str, origin: str) -> None:
     """A negative sentence, its blanks, and its positive rewrite."""
-    figure, axes = _figure(2.5)
+    figure, axes = new_figure(2.5)
     blanked = ["___" if i in mask else word for i, word in enumerate(words)]
     widths = [max(map(len, column)) for column in zip(words, blanked, output, strict=True)]
     for row, (shown, colour) in enumerate([(words, ORANGE), (blanked, YELLOW), (output, BLUE)]):
         fills = [colour if i in mask else PALE for i in range(len(words))]
         _word_row(axes[0], row, shown, fills, widths=widths)
     _frame_rows(axes, ["Negative", "1. Mask", "2. Infill as positive"])
-    _finish(figure, title, origin)
+    finish(figure, title, origin)
 
 
 def attention(
@@ -93,19 +95,19 @@ def attention(
     title: str,
 ) -> None:
     """A heat map of attention, with the masked words boxed."""
-    figure, axes = _figure(1.5 + 0.45 * len(sentences))
+    figure, axes = new_figure(1.5 + 0.45 * len(sentences))
     scale = ScalarMappable(plt.Normalize(0, 1), sns.light_palette(BLUE, as_cmap=True))
     for row, (words, a, mask) in enumerate(zip(sentences, weights, masks, strict=True)):
         _word_row(axes[0], row, words, [scale.cmap(weight) for weight in a], mask)
     _frame_rows(axes, [""] * len(sentences))
     label = "Attention weight (boxed: masked)"
     figure.colorbar(scale, ax=axes[0], label=label, location="bottom", shrink=0.4, aspect=30)
-    _finish(figure, title)
+    finish(figure, title)
 
 
 def maskers(sentences: Sequence[Words], masks: Mapping[str, Sequence[Any]], title: str) -> None:
     """Each sentence once for each masker, with what it hides in yellow."""
-    figure, axes = _figure(
+    figure, axes = new_figure(
         0.6 + 0.34 * len(masks) * len(sentences), rows=len(sentences), gridspec_kw={"hspace": 0.06}
     )
     for n, (axis, words) in enumerate(zip(axes, sentences, strict=True)):
@@ -113,31 +115,37 @@ def maskers(sentences: Sequence[Words], masks: Mapping[str, Sequence[Any]], titl
             fills = [YELLOW if i in chosen[n] else PALE for i in range(len(words))]
             _word_row(axis, row, words, fills, chosen[n])
     _frame_rows(axes, list(masks))
-    _finish(figure, title)
+    finish(figure, title)
 
 
 def bars(
-    panels: Mapping[str, Mapping[str, float]], measure: str, title: str, origin: str | None = None
+    panels: Mapping[str, Mapping[str, float]],
+    measure: str,
+    title: str,
+    origin: str | None = None,
+    columns: int | None = None,
 ) -> None:
     """One bar chart of {word: value} for each panel, on a common scale."""
     tallest = max(map(len, panels.values()))
-    figure, axes = _figure(1.5 + 0.25 * tallest, len(panels), sharex=True)
+    rows = len(panels) // (columns := columns or len(panels))
+    figure, axes = new_figure(0.7 + rows * (0.8 + 0.25 * tallest), columns, rows, sharex=True)
     for axis, (name, values) in zip(axes, panels.items(), strict=True):
         colour = next((c for label, c in COLOURS.items() if label in name), GREY)
         axis.barh(range(len(values)), list(values.values()), color=colour)
         axis.set_yticks(range(len(values)), list(values))
         axis.set(title=name, xlabel=measure, ylim=(max(1, tallest) - 0.4, -0.6))
         axis.grid(False, axis="y")
-    _finish(figure, title, origin)
+    plt.setp(axes[:-columns], xlabel="")
+    finish(figure, title, origin)
 
 
 def lengths(split: Split, title: str) -> None:
-    figure, (axis,) = _figure(3)
+    figure, (axis,) = new_figure(3)
     frame = pd.DataFrame({"length": map(len, split.sentences), "Label": split.labels})
     options = {"discrete": True, "multiple": "dodge", "shrink": 0.8, "alpha": 1}
     sns.histplot(frame, x="length", hue="Label", palette=COLOURS, ax=axis, **options)
     axis.set(xlabel="Tokens in the sentence", ylabel="Training sentences")
-    _finish(figure, title)
+    finish(figure, title)
 
 
 def losses(
@@ -147,7 +155,7 @@ def losses(
     origin: str | None = None,
 ) -> None:
     """One panel for each part of the loss: every step faintly, and a moving average."""
-    figure, axes = _figure(3.2, len(parts))
+    figure, axes = new_figure(3.2, len(parts))
     frame = pd.DataFrame(history, index=range(1, len(history) + 1))
     window = max(1, len(frame) // 10)
     for axis, part, colour in zip(axes, parts, (BLUE, ORANGE, GREEN), strict=False):
@@ -156,7 +164,7 @@ def losses(
         axis.plot(smooth, color=colour, label=f"Mean of {window} steps")
         axis.set(xlabel="Step", ylabel=f"{part.capitalize()} (nats)", ylim=(0, None))
         axis.legend()
-    _finish(figure, title, origin)
+    finish(figure, title, origin)
 
 
 def trade_off(
@@ -166,7 +174,7 @@ def trade_off(
     origin: str,
 ) -> None:
     """BLEU and rut against accuracy, for {eta: scores}; `live` points are drawn apart."""
-    figure, axes = _figure(4, 2)
+    figure, axes = new_figure(4, 2)
     measures = {
         "bleu": "BLEU against the source",
         "rut": "Rut (%)",
@@ -182,4 +190,4 @@ def trade_off(
         axis.set(xlabel="In-domain accuracy (%)", ylabel=measure)
         axis.margins(0.22, 0.12)
     axes[0].legend()
-    _finish(figure, title, origin)
+    finish(figure, title, origin)

@@ -15,6 +15,7 @@ HEADINGS = {
     "accuracy": "In-domain",
     "accuracy_sst": "SST",
     "bleu": "BLEU",
+    "bleu_one": "BLEU, one reference",
     "gm": "GM",
     "perplexity": "Perplexity",
     "rut": "Rut",

@@ -39,12 +39,24 @@ class Scorer:
     def rewrite(self, method: Method) -> list[Words]:
         return method(self.split.sentences, self.split.labels, self.targets)
 
-    def score(self, outputs: Sequence[Words]) -> Scores:
+    def _check(self, outputs: Sequence[Words]) -> None:
         if len(outputs) != len(self.split):
             raise SentxError(
                 f"There are {len(outputs)} outputs for {len(self.split)} sentences; "
                 "give one for each, in order."
             )
+
+    def brief(self, outputs: Sequence[Words]) -> Scores:
+        """Wen et al.'s columns, with rut: no neural judge, and BLEU against one reference."""
+        self._check(outputs)
+        return {
+            "accuracy": metrics.accuracy(self.judge(outputs), self.targets),
+            "bleu_one": metrics.bleu(outputs, [group[:1] for group in self.references]),
+            "rut": metrics.rut(self.split.sentences, outputs, self.targets),
+        }
+
+    def score(self, outputs: Sequence[Words]) -> Scores:
+        self._check(outputs)
         neural = load_or_build(  # the two slow metrics depend on the outputs alone
             "Verdicts",
             fingerprint([" ".join(words) for words in outputs], sst_judge, perplexity),

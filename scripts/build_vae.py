@@ -1,0 +1,123 @@
+"""Train the shipped template VAE with the `full` profile on Yelp, and run its study.
+
+Every model is cached in SENTX_HOME, so the script carries on where it was stopped. Use
+--dev-only while choosing settings: it prints the dev figures, and writes and tests nothing.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from sentx_utils import hardware
+from sentx_utils.data.corpora import load_corpus
+from sentx_utils.evaluation.scorer import Scorer
+from sentx_utils.evaluation.vae_study import VAE_SCORES_FILE, VARIANTS, study
+from sentx_utils.methods.lightest_touch import LightestTouch
+from sentx_utils.methods.vae_folder import SHIPPED_VAE, VAEFolder, save_vae
+from sentx_utils.profiles import PROFILES
+from sentx_utils.progress import note, show_notes
+from sentx_utils.stages import Run, decoding
+from sentx_utils.stages.decoding import WHOLE, Variant
+
+DEV_SENTENCES = 1000
+CHOICES: dict[str, dict[str, Any]] = {  # the shipped settings, and each with one change
+    "The paper's decoding": {},
+    "The same, no blur": {"blur": 0.0},
+    "The same, critic from the first step": {"critic_from": 0},
+    "The same, β = 0.5": {"beta": 0.5},
+}
+
+
+@cache
+def full_run() -> Run:
+    return Run(PROFILES["full"], load_corpus("yelp"))
+
+
+def changed(seed: int, changes: dict[str, Any]) -> Run:
+    run = full_run()
+    return Run(replace(run.profile, vae=replace(run.profile.vae, **changes)), run.corpus, seed)
+
+
+def work(seed: int, changes: dict[str, Any], variant: Variant | None) -> None:
+    """Fill the cache with one VAE or, with no variant, with its critic."""
+    show_notes(sys.stderr)
+    torch.set_num_threads(1)  # these models are too small to keep two cores busy
+    run = changed(seed, changes)
+    if variant is None:
+        decoding.critic(run, decoding.word_vectors(run))
+    else:
+        decoding.method(run, variant)
+
+
+def train_all(jobs: list[tuple[int, dict[str, Any], Variant]]) -> None:
+    decoding.word_vectors(full_run())
+    processes = min(os.cpu_count() or 1, 4) if hardware.device().type == "cpu" else 1
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+        pool.starmap(work, [(seed, {}, None) for seed in sorted({job[0] for job in jobs})], 1)
+        pool.starmap(work, jobs, 1)
+
+
+def main(dev_only: bool) -> None:
+    run = full_run()
+    train_all([(run.seed, changes, WHOLE) for changes in CHOICES.values()])
+    dev = Scorer(run.corpus, "dev", DEV_SENTENCES)
+    choices = {
+        name: dev.score(dev.rewrite(decoding.method(changed(run.seed, changes))))
+        for name, changes in CHOICES.items()
+    }
+    vectors = decoding.word_vectors(run)
+    critic = decoding.critic(run, vectors)
+    trained = decoding.template_vae(run, vectors, critic)
+    choices["Lightest touch"] = dev.score(dev.rewrite(LightestTouch(trained.model, critic.model)))
+    note(json.dumps(choices))
+    if dev_only:
+        return
+
+    scorer = Scorer(run.corpus, "test")
+    with tempfile.TemporaryDirectory() as scratch:  # the old model stays until the new is scored
+        folder = Path(scratch, "model")
+        save_vae(folder, trained, critic.model)
+        stored = VAEFolder(folder)
+        outputs = {
+            "Copy the input": scorer.split.sentences,
+            "Shipped VAE, the paper's decoding": scorer.rewrite(stored.decode),
+            "Shipped VAE, lightest touch": scorer.rewrite(stored.method),
+        }
+        rows = {name: scorer.score(o) | scorer.brief(o) for name, o in outputs.items()}
+        human = {scorer.author: scorer.anchors()[scorer.author] | {"bleu_one": None}}
+        rows = {"Copy the input": {}} | human | rows
+        note(json.dumps(rows))
+        shutil.copytree(folder, SHIPPED_VAE, dirs_exist_ok=True)
+
+    variants = dict.fromkeys(VARIANTS.values())
+    train_all(
+        [(run.seed + i, {}, variant) for i in range(run.profile.seeds) for variant in variants]
+    )
+    record = {
+        "hardware": hardware.describe(),
+        "choices": {"caption": dev.caption, "rows": choices},
+        "test": {"caption": scorer.caption, "rows": rows},
+        "study": {
+            "caption": f"Yelp, {len(scorer.split):,} test sentences; {run.profile.seeds} seeds",
+            "rows": study(run, decoding.method, scorer),
+        },
+    }
+    rounded = json.loads(json.dumps(record), parse_float=lambda x: round(float(x), 3))
+    VAE_SCORES_FILE.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dev-only", action="store_true")
+    show_notes(sys.stderr)
+    main(parser.parse_args().dev_only)

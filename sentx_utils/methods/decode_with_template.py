@@ -1,0 +1,43 @@
+"""Mask the lexicon's words, then decode under the target label (Wen et al., Eq. 1)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from sentx_utils.data.templates import Templates
+from sentx_utils.data.vocabulary import UNKNOWN
+from sentx_utils.models.template_vae import TemplateVAE
+from sentx_utils.progress import batches_by_length
+from sentx_utils.text import Words, mend_contractions
+
+
+class DecodeWithTemplate:
+    def __init__(self, templates: Templates, vae: TemplateVAE) -> None:
+        self.templates, self.vae = templates, vae
+
+    def batch(self, sentences: Sequence[Words], labels: Sequence[str]) -> dict[str, Tensor]:
+        encoded = self.templates.encode(sentences, labels)
+        return {name: tensor.to(self.vae.vectors.device) for name, tensor in encoded.items()}
+
+    @torch.no_grad()
+    def __call__(
+        self,
+        sentences: Sequence[Words],
+        sources: Sequence[str],
+        targets: Sequence[str],
+        keep: float = 0.0,
+    ) -> list[Words]:
+        """`keep` is added to the logit of the source's own word. The paper has no such thing."""
+        outputs = [list(words) for words in sentences]
+        for rows in batches_by_length([len(words) for words in sentences], 128, "Decoding"):
+            batch = self.batch([sentences[r] for r in rows], [targets[r] for r in rows])
+            mean, _ = self.vae.encode(batch)  # the likeliest z, so that the result is repeatable
+            logits = self.vae.decode(batch, mean, batch["labels"])
+            ids = torch.arange(logits.shape[1], device=logits.device)
+            logits += keep * (ids == batch["answers"][:, None])
+            logits[:, : UNKNOWN + 1] = -torch.inf
+            choices = logits.argmax(-1).split(batch["open"].sum(1).tolist())
+            for row, opened, best in zip(rows, batch["open"].tolist(), choices, strict=True):
+                outputs[row] = self.templates.fill(sentences[row], opened, best.tolist())
+        return [mend_contractions(*pair) for pair in zip(sentences, outputs, strict=True)]
