@@ -16,8 +16,9 @@ from sentx_utils import hardware, stages
 from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.data.published import published_outputs
 from sentx_utils.evaluation.opinion_words import mask_quality, strong_words
+from sentx_utils.evaluation.score_files import write_scores
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.sweep import SCORES_FILE, sweep
+from sentx_utils.evaluation.sweep import sweep
 from sentx_utils.masking import Masker
 from sentx_utils.masking.frequency import FrequencyMasker
 from sentx_utils.masking.lexicon import LexiconMasker
@@ -106,8 +107,7 @@ def main(dev_only: bool) -> None:
         }
         record["test"] = test_table(corpus, methods)
         shutil.copytree(folder, SHIPPED, dirs_exist_ok=True)
-    rounded = json.loads(json.dumps(record), parse_float=lambda x: round(float(x), 3))
-    SCORES_FILE.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
+    write_scores("scores", record)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,9 @@ import torch
 
 from sentx_utils import hardware
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.evaluation.score_files import write_scores
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.vae_study import VAE_SCORES_FILE, VARIANTS, study
+from sentx_utils.evaluation.vae_study import VARIANTS, study
 from sentx_utils.methods.lightest_touch import LightestTouch
 from sentx_utils.methods.vae_folder import SHIPPED_VAE, VAEFolder, save_vae
 from sentx_utils.profiles import PROFILES
@@ -112,8 +113,7 @@ def main(dev_only: bool) -> None:
             "rows": study(run, decoding.method, scorer),
         },
     }
-    rounded = json.loads(json.dumps(record), parse_float=lambda x: round(float(x), 3))
-    VAE_SCORES_FILE.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
+    write_scores("vae_scores", record)
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import mean
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from sklearn.decomposition import PCA
-from torch import Tensor
 
-from sentx_utils.course.plots import BLUE, COLOURS, GREY, ORANGE, finish, new_figure
+from sentx_utils.course.plots import BLUE, COLOURS, ORANGE, finish, new_figure
 from sentx_utils.evaluation.vae_study import QUOTED, Study
 
 Curve = Callable[[float], float]
@@ -43,14 +43,17 @@ def latent_use(
     finish(figure, title, origin)
 
 
-def latent_space(clouds: Mapping[str, Tensor], labels: Sequence[str], title: str) -> None:
-    """Each set of (sentences, latent) points on its first two principal components."""
-    figure, axes = new_figure(4.2, len(clouds))
-    for axis, (name, points) in zip(axes, clouds.items(), strict=True):
-        x, y = PCA(2, random_state=0).fit_transform(points.cpu().numpy()).T
-        options: dict[str, Any] = {"palette": COLOURS, "s": 16, "alpha": 0.6, "linewidth": 0}
-        sns.scatterplot(x=x, y=y, hue=labels, style=labels, ax=axis, **options)
-        axis.set(title=name, xlabel="First principal component", ylabel="Second")
+def latent_space(
+    clouds: Mapping[str, tuple[np.ndarray, np.ndarray]], labels: Sequence[str], title: str
+) -> None:
+    """{name: (points, a probe's score for each)}: the score against the points' main direction."""
+    figure, axes = new_figure(3.8, len(clouds), sharex=True)
+    for axis, (name, (points, scores)) in zip(axes, clouds.items(), strict=True):
+        (y,) = PCA(1, whiten=True, random_state=0).fit_transform(points).T
+        options: dict[str, Any] = {"palette": COLOURS, "s": 12, "alpha": 0.6, "linewidth": 0}
+        sns.scatterplot(x=scores, y=y, hue=labels, ax=axis, legend=axis is axes[0], **options)
+        axis.set(title=name, xlabel="The probe's log odds of positive")
+    axes[0].set(ylabel="Direction of greatest spread")
     finish(figure, title)
 
 
@@ -64,13 +67,10 @@ def ablations(rows: Study, names: Sequence[str], title: str, origin: str) -> Non
             bar = axis.barh(y, mean(values), 0.6, color=BLUE, alpha=0.35)
             (dots,) = axis.plot(values, [y] * len(values), "o", color=BLUE, ms=4)
             if (quoted := QUOTED.get(name, {}).get(metric)) is not None:
-                (mark,) = axis.plot(quoted, y, "D", mfc="none", mec=ORANGE, mew=1.8, ms=8, c=GREY)
+                (mark,) = axis.plot(quoted, y, "D", mfc="none", mec=ORANGE, mew=1.8, ms=8)
         axis.set_yticks(range(len(names)), names)
         axis.set(xlabel=measure, ylim=(len(names) - 0.5, -0.5))
         axis.grid(False, axis="y")
-    keys = ["Measured here: mean", "One seed", "Quoted from the paper, by its own scorer"]
-    axes[0].legend([bar, dots, mark], keys, loc=(0, 1.02), ncols=3, frameon=False).set_in_layout(
-        False
-    )
-    axes[0].set_title(" ")
+    keys = ["Mean", "One seed", "Quoted from the paper"]
+    figure.legend([bar, dots, mark], keys, loc="outside lower left", ncols=3, frameon=False)
     finish(figure, title, origin)

@@ -1,15 +1,13 @@
 """The trade-off between attribute and content: one AC-MLM-SS for each eta (Wu et al., Fig. 3)."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sentx_utils.evaluation.score_files import read_scores
 from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods import Method
-from sentx_utils.methods.model_folder import SHIPPED
 
 ETAS = (0.0, 0.3, 1.0, 3.0)
-SCORES_FILE = SHIPPED.with_name("scores.json")
 
 
 def sweep(
@@ -22,4 +20,4 @@ def sweep(
 
 def saved_scores() -> dict[str, Any]:
     """The figures of the `full` run on Yelp that made the shipped models."""
-    return json.loads(SCORES_FILE.read_text(encoding="utf-8"))
+    return read_scores("scores")

@@ -1,25 +1,22 @@
 """Wen et al.'s ablations (Table 5) and lexicon sizes (Table 6), over several seeds."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import mean, stdev
 from typing import Any
 
+from sentx_utils.evaluation.score_files import read_scores
 from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods import Method
-from sentx_utils.methods.vae_folder import SHIPPED_VAE
 from sentx_utils.stages import Run
 from sentx_utils.stages.decoding import WHOLE, Variant
-
-VAE_SCORES_FILE = SHIPPED_VAE.with_name("vae_scores.json")
 
 ABLATIONS = {
     "Whole method": WHOLE,
     "No template": Variant(without="template"),
     "No content (random z)": Variant(without="content"),
     "No critic": Variant(without="critic"),
-    "Eq. 2 as printed": Variant(rescale=False),
+    "Eq. 2 as printed": Variant(rescale=False),  # on `paper`, so is the whole method
 }
 LEXICON_SIZES = {f"{n}% of the lexicon": Variant(lexicon_share=n / 100) for n in (25, 50, 75, 100)}
 VARIANTS = ABLATIONS | LEXICON_SIZES
@@ -67,4 +64,4 @@ def beside_the_paper(rows: Study, names: Sequence[str]) -> dict[str, dict[str, A
 
 def saved_vae_scores() -> dict[str, Any]:
     """The figures of the `full` run on Yelp that made the shipped VAE."""
-    return json.loads(VAE_SCORES_FILE.read_text(encoding="utf-8"))
+    return read_scores("vae_scores")
