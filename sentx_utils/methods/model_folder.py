@@ -75,7 +75,7 @@ class ModelFolder:
             self.fusion = FusionMasker(info["markers"], fall_back, info["min_content"])
         except (KeyError, TypeError, RuntimeError) as error:
             raise SentxError(
-                f"{folder} is not a whole Mask and Infill model; name such a folder, or another method."
+                f"{folder} is not a whole Mask and Infill model; name one, or another method."
             ) from error
 
     def _weights(self, part: str) -> dict[str, Tensor]:

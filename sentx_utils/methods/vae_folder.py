@@ -63,5 +63,5 @@ class VAEFolder:
             self.method = LightestTouch(self.decode, self.critic)
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise SentxError(
-                f"{folder} is not a whole template VAE; name such a folder, or another method."
+                f"{folder} is not a whole template VAE; name one, or another method."
             ) from error
