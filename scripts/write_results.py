@@ -6,22 +6,36 @@ from typing import Any
 
 from sentx_utils.course.show import HEADINGS, format_cell
 from sentx_utils.evaluation.sweep import saved_scores
+from sentx_utils.evaluation.vae_study import (
+    ABLATIONS,
+    LEXICON_SIZES,
+    beside_the_paper,
+    saved_vae_scores,
+)
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
-HEADLINE = ("Copy the input", "Human", "Shipped AC-MLM-SS", "Wu et al.'s AC-MLM-SS")
+HEADLINE = (
+    "Copy the input",
+    "Human",
+    "Shipped AC-MLM-SS",
+    "Wu et al.'s AC-MLM-SS",
+    "Shipped VAE, lightest touch",
+)
 
 
 def table(first: str, caption: str, rows: dict[str, dict[str, Any]]) -> str:
-    columns = [HEADINGS.get(name, name.capitalize()) for name in next(iter(rows.values()))]
+    columns = [HEADINGS.get(name, name[0].upper() + name[1:]) for name in next(iter(rows.values()))]
     lines = [[first, *columns], ["---", *["---:"] * len(columns)]]
     lines += [[name, *map(format_cell, row.values())] for name, row in rows.items()]
     return f"*{caption}.*\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def rewritten(page: str) -> str:
-    saved = saved_scores()
-    test = saved["test"]
+    saved, vae = saved_scores(), saved_vae_scores()
+    test, study = saved["test"], vae["study"]
+    one_reference = {name: row.pop("bleu_one") for name, row in vae["test"]["rows"].items()}
+    test["rows"] |= vae["test"]["rows"]
     blocks = {
         "run": f"{saved['hardware']}; seed {saved['seed']}; "
         f"{saved['training sentences']:,} training sentences.",
@@ -31,6 +45,16 @@ def rewritten(page: str) -> str:
         "choice": table("Masker at transfer", **saved["choice"]),
         "sweep": table("η", **saved["sweep"]),
         "test": table("System", **test),
+        "one_reference": "Against the first reference alone, as in Wen et al.'s tables, BLEU is: "
+        + "; ".join(f"{bleu:.1f} for “{name}”" for name, bleu in one_reference.items() if bleu)
+        + ".",
+        "vae_choices": table("Decoding and training", **vae["choices"]),
+        "ablations": table(
+            "Variant", study["caption"], beside_the_paper(study["rows"], [*ABLATIONS])
+        ),
+        "lexicon": table(
+            "Variant", study["caption"], beside_the_paper(study["rows"], [*LEXICON_SIZES])
+        ),
         "headline": table("System", test["caption"], {n: test["rows"][n] for n in HEADLINE}),
     }
     return re.sub(

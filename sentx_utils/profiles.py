@@ -82,7 +82,7 @@ PROFILES = {
             soft_sampling=Schedule(1, 50, 16, 1e-3),
             vae=VAESettings(Schedule(10, 1000, 64, 5e-3), Schedule(5, 1300, 64, 3e-3), pace=5),
             scored=200,
-            takes="about 9 minutes on two CPU cores without bf16",
+            takes="about 11 minutes on two CPU cores without bf16",
         ),
         Profile(
             "full",
@@ -94,7 +94,7 @@ PROFILES = {
             soft_sampling=Schedule(2, 100, 32, 5e-4),
             vae=VAESettings(Schedule(10, 2560, 64, 5e-3), Schedule(5, 2560, 64, 3e-3), pace=2),
             scored=None,
-            takes="about 40 minutes on two CPU cores without bf16",
+            takes="about 50 minutes on two CPU cores without bf16",
         ),
         Profile(
             "paper",

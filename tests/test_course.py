@@ -31,7 +31,7 @@ def printed(notebook):
 
 
 def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
-    assert len(course) == 5
+    assert len(course) == 6
     for notebook in course:
         assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
         assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
@@ -74,6 +74,31 @@ def test_04_soft_sampling_raises_accuracy(course):
     assert rows(course[4], "scores")["Shipped AC-MLM-SS"]["accuracy_sst"] > 60
 
 
+def test_05_the_vae_flips_and_shows_its_limits(course):
+    scores = rows(course[5], "vae")
+    plain, light = (scores[f"Your VAE, {n}"] for n in ("the paper's decoding", "lightest touch"))
+    assert plain["accuracy"] > scores["Copy the input"]["accuracy"] + 25
+    assert light["bleu"] > plain["bleu"] > 20
+    (both,) = rows(course[5], "no slot").values()
+    assert both["To positive"] == both["To negative"]
+    unknown = "The soup was execrable."
+    assert rows(course[5], "limits")[unknown] == {"Shipped VAE": unknown}
+
+
+def test_05_runs_alone_and_can_rerun_its_study(course, empty_home, tmp_path):
+    alone = run_notebook(find_notebook("05"), tmp_path, PROFILE="smoke", SWEEP="rerun")
+    assert rows(alone, "vae") == rows(course[5], "vae")
+    bleu = {name: float(row["bleu_one"]) for name, row in rows(alone, "ablations").items()}
+    assert bleu["No template"] + 10 < bleu["Whole method"]
+
+
+def test_05_can_use_the_shipped_model_and_a_users_vectors(course, tmp_path):
+    (tmp_path / "mine.txt").write_text("soup 1 2 3\nbland 3 2 1\n", encoding="utf-8")
+    options = {"PROFILE": "smoke", "MODEL": "shipped", "VECTORS": str(tmp_path / "mine.txt")}
+    output = printed(run_notebook(find_notebook("05"), tmp_path, **options))
+    assert "vectors of 3 numbers, read from mine.txt" in output and "· Template VAE" not in output
+
+
 def test_later_notebooks_reuse_what_the_taught_cells_built(course):
     for name in ("Markers", "Attention classifier", "AC-MLM"):
         assert f"{name}: loaded from the cache" in printed(course[4])
@@ -92,7 +117,7 @@ def test_an_edited_cell_changes_the_result_and_reaches_no_other_notebook(course,
     assert rows(later, "masks")["Frequency ratio"] == before
 
 
-def test_the_last_notebook_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
+def test_04_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
     alone = run_notebook(find_notebook("04"), tmp_path, PROFILE="smoke", SWEEP="rerun")
     assert "AC-MLM: building" in printed(alone)
     assert rows(alone, "dev") == rows(course[4], "dev")  # the same seed gives the same run

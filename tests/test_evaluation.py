@@ -12,7 +12,9 @@ from sentx_utils.evaluation import judges, metrics
 from sentx_utils.evaluation.opinion_words import mask_quality, strong_words
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.evaluation.sweep import saved_scores
+from sentx_utils.evaluation.vae_study import saved_vae_scores
 from sentx_utils.methods.model_folder import ModelFolder
+from sentx_utils.methods.vae_folder import VAEFolder
 from sentx_utils.text import normalize
 
 
@@ -99,3 +101,10 @@ def test_the_saved_scores_are_those_of_the_shipped_model(yelp):
     accuracy = metrics.accuracy(scorer.judge(outputs), scorer.targets)
     assert accuracy == approx(saved["accuracy"], abs=1)  # bf16 breaks a few ties differently
     assert metrics.bleu(outputs, scorer.references) == approx(saved["bleu"], abs=0.3)
+
+
+def test_the_saved_scores_are_those_of_the_shipped_vae(yelp):
+    scorer = Scorer(yelp, "test")
+    scores = scorer.brief(scorer.rewrite(VAEFolder().method))
+    saved = saved_vae_scores()["test"]["rows"]["Shipped VAE, lightest touch"]
+    assert scores == approx({name: saved[name] for name in scores}, abs=0.4)

@@ -47,11 +47,15 @@ def latent_space(
     clouds: Mapping[str, tuple[np.ndarray, np.ndarray]], labels: Sequence[str], title: str
 ) -> None:
     """{name: (points, a probe's score for each)}: the score against the points' main direction."""
-    figure, axes = new_figure(3.8, len(clouds), sharex=True)
+    figure, axes = new_figure(3.8, len(clouds))
+    mixed = np.random.default_rng(0).permutation(len(labels))  # or one label hides the other
+    hue = np.array(labels)[mixed]
     for axis, (name, (points, scores)) in zip(axes, clouds.items(), strict=True):
         (y,) = PCA(1, whiten=True, random_state=0).fit_transform(points).T
         options: dict[str, Any] = {"palette": COLOURS, "s": 12, "alpha": 0.6, "linewidth": 0}
-        sns.scatterplot(x=scores, y=y, hue=labels, ax=axis, legend=axis is axes[0], **options)
+        sns.scatterplot(
+            x=scores[mixed], y=y[mixed], hue=hue, ax=axis, legend=axis is axes[0], **options
+        )
         axis.set(title=name, xlabel="The probe's log odds of positive")
     axes[0].set(ylabel="Direction of greatest spread")
     finish(figure, title)
