@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -10,8 +11,9 @@ from pathlib import Path
 from typing import NoReturn, cast
 
 from sentx_utils.api import METHODS, transfer
-from sentx_utils.data.corpora import DATASETS
+from sentx_utils.data.corpora import DATASETS, load_corpus
 from sentx_utils.data.lines import read_lines
+from sentx_utils.data.outputs import read_outputs
 from sentx_utils.errors import SentxError
 from sentx_utils.profiles import PROFILES
 from sentx_utils.progress import show_notes
@@ -25,8 +27,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="sentx", description="Flip the sentiment of text, or run the course.")
-    commands = parser.add_subparsers(required=True, metavar="{transfer,run}")
+    parser = _Parser(
+        prog="sentx", description="Flip the sentiment of text, score rewrites, or run the course."
+    )
+    commands = parser.add_subparsers(required=True, metavar="{transfer,score,run}")
 
     flip = commands.add_parser("transfer", help="rewrite text, one line out for each line in")
     flip.add_argument("--to", required=True, metavar="LABEL", help="negative or positive")
@@ -35,6 +39,15 @@ def _parser() -> argparse.ArgumentParser:
     flip.add_argument("--input", metavar="FILE", type=Path, help="a plain text file")
     flip.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
     flip.set_defaults(command=_transfer)
+
+    score = commands.add_parser("score", help="score a system's outputs on a test set")
+    named = [name for name in DATASETS if name != "auto"]
+    score.add_argument("--dataset", required=True, choices=named, help="whose test set")
+    score.add_argument("--json", action="store_true", help="print JSON in place of a table")
+    score.add_argument(
+        "outputs", metavar="OUTPUTS", type=Path, help="one a line, negative sources first"
+    )
+    score.set_defaults(command=_score)
 
     run = commands.add_parser("run", help="execute the notebooks and leave HTML pages")
     run.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
@@ -67,6 +80,16 @@ def _transfer(args: argparse.Namespace) -> None:
     else:
         lines = read_lines(cast(io.BufferedReader, sys.stdin.buffer), "standard input")
         _write_rewrites(lines, args, 1 if sys.stdin.isatty() else _CHUNK)
+
+
+def _score(args: argparse.Namespace) -> None:
+    corpus = load_corpus(args.dataset)
+    lines = read_outputs(args.outputs, corpus)
+    # Imported here so that a bad file fails before torch loads.
+    from sentx_utils.evaluation.report import as_text, measures, report
+
+    record = report(corpus, measures(corpus, lines))
+    print(json.dumps(record) if args.json else as_text(record))
 
 
 def _run(args: argparse.Namespace) -> None:

@@ -14,8 +14,13 @@ origin = ""  # the data and the profile, named beside every table and picture; `
 HEADINGS = {
     "accuracy": "In-domain",
     "accuracy_sst": "SST",
+    "accuracy_cnn": "TextCNN",
     "bleu": "BLEU",
     "bleu_one": "BLEU, one reference",
+    "bleu_source": "BLEU, source",
+    "li_bleu": "Li's BLEU",
+    "multi_bleu": "multi-bleu",
+    "wmd": "WMD",
     "gm": "GM",
     "perplexity": "Perplexity",
     "rut": "Rut",

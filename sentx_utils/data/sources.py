@@ -43,12 +43,18 @@ class Source:
         return hashlib.sha1(blob, usedforsecurity=False).hexdigest() == self.git_blob_sha1
 
 
+def _table() -> list[Source]:
+    with Path(__file__).with_name("sources.tsv").open(encoding="utf-8", newline="") as file:
+        return [Source(**row) for row in csv.DictReader(file, delimiter="\t")]
+
+
+def roles() -> list[str]:
+    return list(dict.fromkeys(source.role for source in _table()))
+
+
 def sources(role: str) -> list[Source]:
     """The files that play this role, in the table's order."""
-    with Path(__file__).with_name("sources.tsv").open(encoding="utf-8", newline="") as file:
-        return [
-            Source(**row) for row in csv.DictReader(file, delimiter="\t") if row["role"] == role
-        ]
+    return [source for source in _table() if source.role == role]
 
 
 def fetch(source: Source, insist: bool = True) -> bytes:

@@ -89,18 +89,28 @@ def sst_judge(sentences: Sequence[Words]) -> list[str]:
 
 
 @torch.no_grad()
-def perplexity(sentences: Sequence[Words]) -> float | None:
-    """GPT-2's perplexity over all tokens, each sentence read after an end-of-text token."""
+def sentence_losses(sentences: Sequence[Words]) -> list[tuple[float, int]]:
+    """GPT-2's summed loss and token count for each sentence, read after an end-of-text token."""
     tokenizer, model = _load(AutoModelForCausalLM, LANGUAGE_MODEL)
-    texts = [detokenize(words) for words in sentences if words]
-    if not texts:
-        return None
+    spoken, result = [i for i, words in enumerate(sentences) if words], [(0.0, 0)] * len(sentences)
+    if not spoken:
+        return result
+    texts = [detokenize(sentences[i]) for i in spoken]
     encoded = [[tokenizer.eos_token_id, *ids] for ids in tokenizer(texts)["input_ids"]]
-    total, tokens = 0.0, 0
-    for _, ids, real in _batches(encoded, "Perplexity"):
+    for rows, ids, real in _batches(encoded, "Perplexity"):
         # Padding comes last and GPT-2 looks only backwards, so it needs no attention mask.
         states = model.transformer(ids[:, :-1], use_cache=False).last_hidden_state[real[:, 1:]]
-        answers = ids[:, 1:][real[:, 1:]]
-        total += F.cross_entropy(model.lm_head(states), answers, reduction="sum").item()
-        tokens += len(answers)
-    return math.exp(total / tokens)
+        losses = F.cross_entropy(model.lm_head(states), ids[:, 1:][real[:, 1:]], reduction="none")
+        for row, own in zip(rows, losses.split(real[:, 1:].sum(1).tolist()), strict=True):
+            result[spoken[row]] = (own.sum().item(), len(own))
+    return result
+
+
+def pooled_perplexity(losses: Sequence[tuple[float, int]]) -> float | None:
+    tokens = sum(count for _, count in losses)
+    return math.exp(sum(loss for loss, _ in losses) / tokens) if tokens else None
+
+
+def perplexity(sentences: Sequence[Words]) -> float | None:
+    """GPT-2's perplexity over all tokens of all the sentences."""
+    return pooled_perplexity(sentence_losses(sentences))

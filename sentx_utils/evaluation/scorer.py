@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from sentx_utils.artifacts import Artifact, load_or_build
 from sentx_utils.data.corpora import Corpus
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.evaluation import metrics
-from sentx_utils.evaluation.judges import InDomainJudge, perplexity, sst_judge
+from sentx_utils.evaluation.judges import (
+    InDomainJudge,
+    pooled_perplexity,
+    sentence_losses,
+    sst_judge,
+)
 from sentx_utils.evaluation.opinion_words import strong_words
 from sentx_utils.fingerprint import fingerprint
 from sentx_utils.methods import Method
@@ -55,14 +61,18 @@ class Scorer:
             "rut": metrics.rut(self.split.sentences, outputs, self.targets),
         }
 
-    def score(self, outputs: Sequence[Words]) -> Scores:
+    def neural(self, outputs: Sequence[Words]) -> dict[str, Any]:
+        """The two slow judges' verdicts, sentence by sentence. They depend on the outputs alone."""
         self._check(outputs)
-        neural = load_or_build(  # the two slow metrics depend on the outputs alone
+        return load_or_build(
             "Verdicts",
-            fingerprint([" ".join(words) for words in outputs], sst_judge, perplexity),
-            lambda _: Artifact({"sst": sst_judge(outputs), "perplexity": perplexity(outputs)}),
+            fingerprint([" ".join(words) for words in outputs], sst_judge, sentence_losses),
+            lambda _: Artifact({"sst": sst_judge(outputs), "losses": sentence_losses(outputs)}),
             quiet=True,
         ).info
+
+    def score(self, outputs: Sequence[Words]) -> Scores:
+        neural = self.neural(outputs)
         accuracy = metrics.accuracy(self.judge(outputs), self.targets)
         bleu = metrics.bleu(outputs, self.references)
         sentiment = set(self.targets) <= {"negative", "positive"}
@@ -71,7 +81,7 @@ class Scorer:
             "accuracy_sst": metrics.accuracy(neural["sst"], self.targets) if sentiment else None,
             "bleu": bleu,
             "gm": math.sqrt(accuracy * bleu),
-            "perplexity": neural["perplexity"],
+            "perplexity": pooled_perplexity(neural["losses"]),
             "rut": metrics.rut(self.split.sentences, outputs, self.targets),
             "half": metrics.half(outputs, self.split.labels, self.strong),
         }

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from sentx_utils import artifacts, hardware
 from sentx_utils.artifacts import Artifact, load_or_build
+from sentx_utils.data.corpora import Split
 from sentx_utils.data.glove import download_glove, read_glove
 from sentx_utils.data.lexicons import Lexicon
 from sentx_utils.data.templates import Templates, common_first
@@ -27,6 +28,7 @@ from sentx_utils.models.sentiment_memory import SentimentMemory
 from sentx_utils.models.template_vae import TemplateVAE
 from sentx_utils.models.text_cnn import TextCNN, cnn_loss
 from sentx_utils.models.word_cnn import WordCNN
+from sentx_utils.profiles import Schedule
 from sentx_utils.stages.run import Run, load_or_train
 from sentx_utils.text import is_word
 from sentx_utils.training import History, Trained, train
@@ -102,6 +104,27 @@ def templates(run: Run, vectors: WordVectors, lexicon: Lexicon) -> Templates:
     return Templates(vectors.vocabulary, run.corpus.labels, flags, specials + written)
 
 
+def fit_word_cnn(
+    model: WordCNN,
+    data: Split,
+    schedule: Schedule,
+    name: str,
+    seed: int,
+    optimizer: str,
+    folder: Path,
+) -> History:
+    def batch(rows: list[int]) -> dict[str, Tensor]:
+        ids = model.vocabulary.encode([data.sentences[i] for i in rows])
+        return {
+            "ids": ids,
+            "labels": torch.tensor([model.labels.index(data.labels[i]) for i in rows]),
+        }
+
+    lengths = [len(words) for words in data.sentences]
+    options: dict[str, Any] = {"seed": seed, "checkpoints": folder, "optimizer": optimizer}
+    return train(model.cnn, cnn_loss, batch, lengths, schedule, name=name, **options)
+
+
 def critic(run: Run, vectors: WordVectors) -> Trained[WordCNN]:
     """A CNN over whole words that starts from the word vectors: trained, and then frozen."""
     data, labels, settings = run.corpus.train, run.corpus.labels, run.profile.vae
@@ -110,21 +133,11 @@ def critic(run: Run, vectors: WordVectors) -> Trained[WordCNN]:
     network.embedding.weight.data.copy_(vectors.table)
     network.embedding.requires_grad_(settings.tune_critic_vectors)
     network.to(hardware.device())
-
-    def batch(rows: list[int]) -> dict[str, Tensor]:
-        ids = vectors.vocabulary.encode([data.sentences[i] for i in rows])
-        return {"ids": ids, "labels": torch.tensor([labels.index(data.labels[i]) for i in rows])}
-
-    def fit(folder: Path) -> History:
-        lengths = [len(words) for words in data.sentences]
-        options: dict[str, Any] = {"seed": run.seed, "checkpoints": folder, "optimizer": optimizer}
-        return train(network, cnn_loss, batch, lengths, settings.critic, name="Critic", **options)
-
     optimizer, tuned = settings.critic_optimizer, settings.tune_critic_vectors
     key = run.key(vectors.key, settings.critic, optimizer, tuned, TextCNN, cnn_loss)
-    trained = load_or_train(
-        "Critic", key, WordCNN(network, vectors.vocabulary, labels), network, fit
-    )
+    model = WordCNN(network, vectors.vocabulary, labels)
+    fit = partial(fit_word_cnn, model, data, settings.critic, "Critic", run.seed, optimizer)
+    trained = load_or_train("Critic", key, model, network, fit)
     network.requires_grad_(False)
     return trained
 
