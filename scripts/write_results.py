@@ -1,10 +1,13 @@
 """Rewrite the marked tables of README.md and docs/results.md from the saved scores."""
 
+import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sentx_utils.course.show import HEADINGS, format_cell
+from sentx_utils.evaluation.leaderboard import saved_rows
 from sentx_utils.evaluation.sweep import saved_scores
 from sentx_utils.evaluation.vae_study import (
     ABLATIONS,
@@ -16,12 +19,11 @@ from sentx_utils.evaluation.vae_study import (
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
 HEADLINE = (
-    "Copy the input",
-    "Human",
-    "Shipped AC-MLM-SS",
-    "Wu et al.'s AC-MLM-SS",
-    "Shipped VAE, lightest touch",
+    *("Copy the input", "Human", "Shipped AC-MLM-SS", "Shipped VAE, lightest touch"),
+    "Wu fusion AC-MLM-SS",
 )
+MAIN = ("accuracy", "accuracy_sst", "bleu", "gm", "perplexity", "rut", "half")
+PAPERS = ("accuracy_cnn", "bleu_one", "bleu_source", "li_bleu", "multi_bleu", "wmd")
 
 
 def table(first: str, caption: str, rows: dict[str, dict[str, Any]]) -> str:
@@ -31,11 +33,26 @@ def table(first: str, caption: str, rows: dict[str, dict[str, Any]]) -> str:
     return f"*{caption}.*\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def leaderboard(columns: Sequence[str], systems: Sequence[str] = (), spread: bool = False) -> str:
+    """With `spread`, each figure is followed by half the width of its interval."""
+    rows = saved_rows("yelp")
+
+    def cell(row: dict[str, Any], name: str) -> Any:
+        if name == "gm":
+            return row["bleu"] and round(math.sqrt(row["accuracy"] * row["bleu"]), 3)
+        if row[name] is None:
+            return None
+        low, high = row["intervals"][name]
+        return f"{row[name]:.{2 if name == 'wmd' else 1}f}" + spread * f" ±{(high - low) / 2:.1f}"
+
+    cells = {system: {n: cell(rows[system], n) for n in columns} for system in systems or rows}
+    caption = f"Yelp, {rows['Human']['sentences']:,} test sentences"
+    return table("System", caption + ("bleu" in columns) * "; BLEU against 4 references", cells)
+
+
 def rewritten(page: str) -> str:
     saved, vae = saved_scores(), saved_vae_scores()
-    test, study = saved["test"], vae["study"]
-    one_reference = {name: row.pop("bleu_one") for name, row in vae["test"]["rows"].items()}
-    test["rows"] |= vae["test"]["rows"]
+    study = vae["study"]
     blocks = {
         "run": f"{saved['hardware']}; seed {saved['seed']}; "
         f"{saved['training sentences']:,} training sentences.",
@@ -44,10 +61,8 @@ def rewritten(page: str) -> str:
         "masks": table("Masker", **saved["masks"]),
         "choice": table("Masker at transfer", **saved["choice"]),
         "sweep": table("η", **saved["sweep"]),
-        "test": table("System", **test),
-        "one_reference": "Against the first reference alone, as in Wen et al.'s tables, BLEU is: "
-        + "; ".join(f"{bleu:.1f} for “{name}”" for name, bleu in one_reference.items() if bleu)
-        + ".",
+        "test": leaderboard(MAIN, spread=True),
+        "papers": leaderboard(PAPERS),
         "vae_choices": table("Decoding and training", **vae["choices"]),
         "ablations": table(
             "Variant", study["caption"], beside_the_paper(study["rows"], [*ABLATIONS])
@@ -55,7 +70,7 @@ def rewritten(page: str) -> str:
         "lexicon": table(
             "Variant", study["caption"], beside_the_paper(study["rows"], [*LEXICON_SIZES])
         ),
-        "headline": table("System", test["caption"], {n: test["rows"][n] for n in HEADLINE}),
+        "headline": leaderboard(MAIN, HEADLINE),
     }
     return re.sub(
         r"<!-- (\w+) -->.*?<!-- end -->",

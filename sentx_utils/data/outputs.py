@@ -1,5 +1,6 @@
 """A user's file of outputs for a test set: one a line, in test order."""
 
+import unicodedata
 from pathlib import Path
 
 from sentx_utils.data.corpora import Corpus
@@ -12,7 +13,7 @@ from sentx_utils.text import normalize
 def read_outputs(path: Path, corpus: Corpus) -> list[str]:
     """A blank line is an empty output, unless it comes after the last test sentence."""
     with path.open("rb") as file:
-        lines = [line.strip() for line in read_lines(file, str(path))]
+        lines = [unicodedata.normalize("NFC", line.strip()) for line in read_lines(file, str(path))]
     sources = corpus.test.sentences
     while len(lines) > len(sources) and not lines[-1]:
         lines.pop()
