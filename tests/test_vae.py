@@ -264,6 +264,14 @@ def test_the_papers_settings_train_on_a_users_vectors_and_the_model_reloads(smok
         save_vae(tmp_path / "model", trained, critic.model)
 
 
+def test_the_schedules_fit_a_run_that_a_small_corpus_cuts_short(smoke):
+    settings = replace(smoke.profile.vae, schedule=Schedule(1, 1000, 256, 1e-3), pace=5)
+    run = Run(replace(smoke.profile, vae=settings), smoke.corpus)
+    vectors = decoding.word_vectors(run)
+    history = decoding.template_vae(run, vectors, decoding.critic(run, vectors)).history
+    assert ["sentiment" in record for record in history] == [False] * 3 + [True] * 4
+
+
 def test_the_study_reports_mean_and_deviation_beside_the_quoted_figure():
     seeds = [{"accuracy": a, "bleu_one": 20.0, "rut": 1.0} for a in (70.0, 72.0, 74.0)]
     (row,) = beside_the_paper({"No critic": seeds}, ["No critic"]).values()

@@ -31,7 +31,7 @@ from sentx_utils.models.word_cnn import WordCNN
 from sentx_utils.profiles import Schedule
 from sentx_utils.stages.run import Run, load_or_train
 from sentx_utils.text import is_word
-from sentx_utils.training import History, Trained, train
+from sentx_utils.training import History, Trained, plan_batches, train
 
 
 @dataclass(frozen=True, repr=False)
@@ -166,6 +166,10 @@ def template_vae(
     vae.to(hardware.device())
     if variant.without == "critic":
         settings = replace(settings, beta=0.0)
+    lengths, budget = [len(words) for words in data.sentences], settings.schedule.max_steps
+    steps = len(plan_batches(lengths, settings.schedule, run.seed))
+    if budget and steps < budget:  # a small corpus runs out of epochs first
+        settings = replace(settings, pace=settings.pace * budget / steps)
 
     def batch(rows: list[int]) -> dict[str, Tensor]:
         encoded = encoder.encode([data.sentences[i] for i in rows], [data.labels[i] for i in rows])
@@ -173,7 +177,6 @@ def template_vae(
 
     def fit(folder: Path) -> History:
         bound = partial(loss, cnn=cnn.model.cnn, settings=settings)
-        lengths = [len(words) for words in data.sentences]
         options: dict[str, Any] = {"name": "Template VAE", "seed": run.seed, "checkpoints": folder}
         return train(vae, bound, batch, lengths, settings.schedule, **options)
 
