@@ -10,6 +10,7 @@ dependencies:
   - matplotlib-base>=3.9
   - nbconvert>=7.16
   - nltk>=3.9
+  - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
   - pytorch>=2.6

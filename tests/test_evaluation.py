@@ -57,7 +57,7 @@ def test_strong_words_and_mask_quality(smoke):
 
 
 def test_perplexity_agrees_with_the_models_own_loss():
-    tokenizer, model = judges._load(judges.AutoModelForCausalLM, judges.LANGUAGE_MODEL)
+    tokenizer, model = judges.language_model()
     texts, total, count = ["I didn't like the soup at all.", "Fine!"], 0, 0
     for text in texts:
         ids = torch.tensor([tokenizer.encode(tokenizer.eos_token + text)], device=model.device)
@@ -65,12 +65,21 @@ def test_perplexity_agrees_with_the_models_own_loss():
         count += ids.shape[1] - 1
     assert judges.perplexity([*lines(*texts), []]) == approx(math.exp(total / count), rel=1e-3)
     assert judges.perplexity([[]]) is None
+    tokens, losses = zip(*judges.surprises(texts[0]), *judges.surprises(texts[1]), strict=True)
+    assert "".join(tokens) == "".join(texts) and sum(losses) == approx(total, rel=1e-4)
 
 
 def test_both_judges_read_plain_opinions(smoke):
     sentences = lines("Great!", "The staff were rude and the room was terribly dirty.")
     expected = ["positive", "negative"]
     assert judges.InDomainJudge(smoke.corpus)(sentences) == judges.sst_judge(sentences) == expected
+
+
+def test_the_judges_telling_words_sway_it(smoke):
+    judge = judges.InDomainJudge(smoke.corpus)
+    for label, weights in judge.telling_words(5).items():
+        assert judge([[word] for word in weights]) == [label] * 5
+        assert list(weights.values()) == sorted(weights.values(), reverse=True)
 
 
 def test_the_scorer_wants_one_output_a_sentence(smoke):

@@ -30,7 +30,9 @@ class Source:
     commit: str
     path: str
     git_blob_sha1: str
-    sha256: str  # empty for Li et al.'s full training files, which have only a blob id
+    # Empty for Li et al.'s full training files, which have only a blob id. Their ratings have a
+    # second hash, for a copy that keeps four columns and drops the workers' ids.
+    sha256: str
 
     @property
     def url(self) -> str:
@@ -38,7 +40,7 @@ class Source:
 
     def matches(self, content: bytes) -> bool:
         if self.sha256:
-            return hashlib.sha256(content).hexdigest() == self.sha256
+            return hashlib.sha256(content).hexdigest() in self.sha256.split()
         blob = b"blob %d\0" % len(content) + content
         return hashlib.sha1(blob, usedforsecurity=False).hexdigest() == self.git_blob_sha1
 

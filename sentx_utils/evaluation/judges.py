@@ -56,6 +56,15 @@ class InDomainJudge:
         features = self.tfidf.transform([" ".join(words) for words in sentences])
         return [self.labels[i] for i in (features @ self.weights.T + self.bias).argmax(1)]
 
+    def telling_words(self, count: int) -> dict[str, dict[str, float]]:
+        """For each label, the single words with the largest weights."""
+        words = [gram for gram in self.tfidf.vocabulary_ if gram.isalpha()]
+        columns = [self.tfidf.vocabulary_[word] for word in words]
+        return {
+            label: {words[i]: float(row[i]) for i in row.argsort()[::-1][:count]}
+            for label, row in zip(self.labels, self.weights[:, columns], strict=True)
+        }
+
 
 @cache
 def _load(kind: Any, name: str) -> tuple[Any, Any]:
@@ -88,9 +97,24 @@ def sst_judge(sentences: Sequence[Words]) -> list[str]:
     return verdicts
 
 
+def language_model() -> tuple[Any, Any]:
+    """GPT-2's tokenizer, and GPT-2."""
+    return _load(AutoModelForCausalLM, LANGUAGE_MODEL)
+
+
+@torch.no_grad()
+def surprises(text: str) -> list[tuple[str, float]]:
+    """Each of GPT-2's tokens, with -log p(token | the tokens before it)."""
+    tokenizer, gpt2 = language_model()
+    ids = torch.tensor([tokenizer.eos_token_id, *tokenizer.encode(text)], device=gpt2.device)
+    logits = gpt2(ids[None]).logits[0, :-1]  # position i predicts token i + 1
+    losses = F.cross_entropy(logits, ids[1:], reduction="none")
+    return [(tokenizer.decode(i), loss.item()) for i, loss in zip(ids[1:], losses, strict=True)]
+
+
 @torch.no_grad()
 def sentence_losses(sentences: Sequence[Words]) -> list[tuple[float, int]]:
-    """GPT-2's summed loss and token count for each sentence, read after an end-of-text token."""
+    """For each sentence, the sum and the number of its `surprises`, computed in batches."""
     tokenizer, model = _load(AutoModelForCausalLM, LANGUAGE_MODEL)
     spoken, result = [i for i, words in enumerate(sentences) if words], [(0.0, 0)] * len(sentences)
     if not spoken:

@@ -1,0 +1,65 @@
+"""How far raters agree with each other, and metrics with raters."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import variance
+from typing import Any
+
+import pandas as pd
+
+from sentx_utils.data.crowd_ratings import CRITERIA, RATED_SYSTEMS
+from sentx_utils.evaluation.leaderboard import saved_measures
+
+# Higher is better for the first six. Rut is left out, as one sentence has none.
+COMPARED = (
+    *("accuracy", "accuracy_sst", "accuracy_cnn", "bleu", "bleu_source", "li_bleu"),
+    *("wmd", "perplexity", "half"),
+)
+LOWER_IS_BETTER = ("wmd", "perplexity", "half")
+
+
+def krippendorff_alpha(items: Iterable[Sequence[float]]) -> float | None:
+    """Agreement on an interval scale, from each item's ratings. None if there is no telling."""
+    shared = [ratings for ratings in items if len(ratings) > 1]
+    everything = [rating for ratings in shared for rating in ratings]
+    if len(set(everything)) < 2:
+        return None
+    within = sum(len(ratings) * variance(ratings) for ratings in shared) / len(everything)
+    return 1 - within / variance(everything)
+
+
+def beside_the_metrics(dataset: str, ratings: pd.DataFrame) -> pd.DataFrame:
+    """The ratings of the seven systems, each with what every metric gives that one rewrite."""
+    frames = []
+    for system in RATED_SYSTEMS:
+        own, measures = ratings[ratings["system"] == system], saved_measures(dataset, system)
+        scores = {
+            name: [measures[name].combine(measures[name].counts[row]) for row in own["row"]]
+            for name in COMPARED
+        }
+        frames.append(own.assign(**scores))
+    return pd.concat(frames, ignore_index=True)
+
+
+def correlations(rated: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """{metric: {criterion: Spearman's correlation}}, signed so that agreement is positive."""
+    matrix = rated[[*COMPARED, *CRITERIA]].corr("spearman").loc[list(COMPARED), list(CRITERIA)]
+    matrix.loc[list(LOWER_IS_BETTER)] *= -1
+    return matrix.to_dict("index")
+
+
+def class_results(
+    ratings: pd.DataFrame, alpha: Callable[..., float | None] = krippendorff_alpha
+) -> tuple[dict[str, dict[str, Any]], dict[str, float | None]]:
+    """From `read_sheets`: each system's mean ratings, and the raters' alpha for each criterion.
+
+    Each rewrite counts once in a mean, however many people rated it.
+    """
+    columns = list(CRITERIA)
+    items = ratings.groupby(["system", "item"])[columns].mean().groupby("system")
+    means = items.mean().assign(rewrites=items.size()).astype(object)
+    once = ratings.drop_duplicates(["rater", "item"])  # two systems may share a rewrite
+    alphas = {
+        name: alpha([given.dropna().tolist() for _, given in once.groupby("item")[name]])
+        for name in CRITERIA
+    }
+    return means.where(means.notna(), None).to_dict("index"), alphas
