@@ -1,6 +1,6 @@
 """Every setting that differs between a test, a class, the shipped models and the paper."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,11 @@ PROFILES = {
         ),
     )
 }
+
+# On the leaderboard, `full` gives each BERT that is not shipped a shorter run.
+UNSHIPPED = replace(
+    PROFILES["full"], ac_mlm=Schedule(3, 200, 32, 1e-3), soft_sampling=Schedule(2, 64, 32, 8e-4)
+)
 
 
 @dataclass(frozen=True)
