@@ -1,4 +1,4 @@
-"""Train the shipped template VAE with the `full` profile on Yelp, and run its study.
+"""Train the shipped template VAE with the `full` profile on Yelp.
 
 Every model is cached in SENTX_HOME, so the script carries on where it was stopped. Use
 --dev-only while choosing settings: it prints the dev figures, and writes and tests nothing.
@@ -6,29 +6,25 @@ Every model is cached in SENTX_HOME, so the script carries on where it was stopp
 
 import argparse
 import json
-import multiprocessing
-import os
 import shutil
 import sys
 import tempfile
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
+from vae_pool import train_all
 
 from sentx_utils import hardware
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.evaluation.score_files import write_scores
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.vae_study import VARIANTS, study
 from sentx_utils.methods.lightest_touch import LightestTouch
 from sentx_utils.methods.vae_folder import SHIPPED_VAE, VAEFolder, save_vae
 from sentx_utils.profiles import PROFILES
 from sentx_utils.progress import note, show_notes
 from sentx_utils.stages import Run, decoding
-from sentx_utils.stages.decoding import WHOLE, Variant
+from sentx_utils.stages.decoding import WHOLE
 
 DEV_SENTENCES = 1000
 CHOICES: dict[str, dict[str, Any]] = {  # the shipped settings, and each with one change
@@ -39,41 +35,16 @@ CHOICES: dict[str, dict[str, Any]] = {  # the shipped settings, and each with on
 }
 
 
-@cache
-def full_run() -> Run:
-    return Run(PROFILES["full"], load_corpus("yelp"))
-
-
-def changed(seed: int, changes: dict[str, Any]) -> Run:
-    run = full_run()
-    return Run(replace(run.profile, vae=replace(run.profile.vae, **changes)), run.corpus, seed)
-
-
-def work(seed: int, changes: dict[str, Any], variant: Variant | None) -> None:
-    """Fill the cache with one VAE or, with no variant, with its critic."""
-    show_notes(sys.stderr)
-    torch.set_num_threads(1)  # these models are too small to keep two cores busy
-    run = changed(seed, changes)
-    if variant is None:
-        decoding.critic(run, decoding.word_vectors(run))
-    else:
-        decoding.method(run, variant)
-
-
-def train_all(jobs: list[tuple[int, dict[str, Any], Variant]]) -> None:
-    decoding.word_vectors(full_run())
-    processes = min(os.cpu_count() or 1, 4) if hardware.device().type == "cpu" else 1
-    with multiprocessing.get_context("spawn").Pool(processes) as pool:
-        pool.starmap(work, [(seed, {}, None) for seed in sorted({job[0] for job in jobs})], 1)
-        pool.starmap(work, jobs, 1)
+def changed(run: Run, changes: dict[str, Any]) -> Run:
+    return replace(run, profile=replace(run.profile, vae=replace(run.profile.vae, **changes)))
 
 
 def main(dev_only: bool) -> None:
-    run = full_run()
-    train_all([(run.seed, changes, WHOLE) for changes in CHOICES.values()])
+    run = Run(PROFILES["full"], load_corpus("yelp"))
+    train_all([(changed(run, changes), WHOLE) for changes in CHOICES.values()])
     dev = Scorer(run.corpus, "dev", DEV_SENTENCES)
     choices = {
-        name: dev.score(dev.rewrite(decoding.method(changed(run.seed, changes))))
+        name: dev.score(dev.rewrite(decoding.method(changed(run, changes))))
         for name, changes in CHOICES.items()
     }
     vectors = decoding.word_vectors(run)
@@ -100,18 +71,10 @@ def main(dev_only: bool) -> None:
         note(json.dumps(rows))
         shutil.copytree(folder, SHIPPED_VAE, dirs_exist_ok=True)
 
-    variants = dict.fromkeys(VARIANTS.values())
-    train_all(
-        [(run.seed + i, {}, variant) for i in range(run.profile.seeds) for variant in variants]
-    )
     record = {
         "hardware": hardware.describe(),
         "choices": {"caption": dev.caption, "rows": choices},
         "test": {"caption": scorer.caption, "rows": rows},
-        "study": {
-            "caption": f"Yelp, {len(scorer.split):,} test sentences; {run.profile.seeds} seeds",
-            "rows": study(run, decoding.method, scorer),
-        },
     }
     write_scores("vae_scores", record)
 

@@ -1,80 +1,104 @@
-"""Rewrite the marked tables of README.md and docs/results.md from the saved scores."""
+"""Rewrite the marked tables of the README and the docs from the saved scores."""
 
-import math
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from sentx_utils.course.show import HEADINGS, format_cell
-from sentx_utils.evaluation.leaderboard import saved_rows
+from sentx_utils.evaluation import quoted
+from sentx_utils.evaluation.findings import saved_findings
+from sentx_utils.evaluation.leaderboard import MAIN, PAPERS, saved_rows, saved_table
+from sentx_utils.evaluation.score_files import read_scores
 from sentx_utils.evaluation.sweep import saved_scores
 from sentx_utils.evaluation.vae_study import (
     ABLATIONS,
     LEXICON_SIZES,
     beside_the_paper,
+    saved_study,
     saved_vae_scores,
 )
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
+DATASETS = ("yelp", "amazon")
 HEADLINE = (
     *("Copy the input", "Human", "Shipped AC-MLM-SS", "Shipped VAE, lightest touch"),
     "Wu fusion AC-MLM-SS",
 )
-MAIN = ("accuracy", "accuracy_sst", "bleu", "gm", "perplexity", "rut", "half")
-PAPERS = ("accuracy_cnn", "bleu_one", "bleu_source", "li_bleu", "multi_bleu", "wmd")
 
 
-def table(first: str, caption: str, rows: dict[str, dict[str, Any]]) -> str:
+def table(first: str, rows: dict[str, dict[str, Any]], caption: str) -> str:
     columns = [HEADINGS.get(name, name[0].upper() + name[1:]) for name in next(iter(rows.values()))]
     lines = [[first, *columns], ["---", *["---:"] * len(columns)]]
     lines += [[name, *map(format_cell, row.values())] for name, row in rows.items()]
     return f"*{caption}.*\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def leaderboard(columns: Sequence[str], systems: Sequence[str] = (), spread: bool = False) -> str:
-    """With `spread`, each figure is followed by half the width of its interval."""
-    rows = saved_rows("yelp")
+def wu_table(dataset: str) -> str:
+    """What the paper prints, what its released outputs score here, and what our models score."""
+    saved, rows = saved_rows(dataset), {}
+    for name, printed in quoted.WU_TABLE_2[dataset].items():
+        kinds = {"Released": saved.get(name), "Ours": saved.get(f"Our {name.removeprefix('Wu ')}")}
+        rows[name] = {
+            kind: row and f"{row['accuracy']:.1f} / {row['li_bleu']:.1f}"
+            for kind, row in ({"Table 2, quoted": printed} | kinds).items()
+        }
+        if dataset == "yelp":
+            third = quoted.WU_TABLE_3.get(name)
+            cell = third and f"{third['accuracy']} / {third['multi_bleu']}"
+            rows[name]["Table 3, quoted (multi-bleu)"] = cell
+    return table("System", rows, f"{dataset.title()}; accuracy / Li's BLEU")
 
-    def cell(row: dict[str, Any], name: str) -> Any:
-        if name == "gm":
-            return row["bleu"] and round(math.sqrt(row["accuracy"] * row["bleu"]), 3)
-        if row[name] is None:
-            return None
-        low, high = row["intervals"][name]
-        return f"{row[name]:.{2 if name == 'wmd' else 1}f}" + spread * f" ±{(high - low) / 2:.1f}"
 
-    cells = {system: {n: cell(rows[system], n) for n in columns} for system in systems or rows}
-    caption = f"Yelp, {rows['Human']['sentences']:,} test sentences"
-    return table("System", caption + ("bleu" in columns) * "; BLEU against 4 references", cells)
+def runs() -> str:
+    facts = {dataset.title(): read_scores(f"leaderboard/{dataset}-run") for dataset in DATASETS}
+    return table(
+        "Data set", facts, "The `full` runs; the attention classifier's accuracy is on dev"
+    )
 
 
-def rewritten(page: str) -> str:
-    saved, vae = saved_scores(), saved_vae_scores()
-    study = vae["study"]
-    blocks = {
-        "run": f"{saved['hardware']}; seed {saved['seed']}; "
-        f"{saved['training sentences']:,} training sentences.",
-        "classifier": f"The attention classifier is {saved['classifier accuracy']:.1f}% accurate "
-        "on dev.",
+def correlations() -> str:
+    findings = {dataset: saved_findings(dataset) for dataset in DATASETS}
+    rows = {
+        HEADINGS[metric]: {
+            f"{dataset}, {criterion}": f"{value:z.2f}"
+            for dataset, found in findings.items()
+            for criterion, value in found["correlations"][metric].items()
+        }
+        for metric in findings["yelp"]["correlations"]
+    }
+    return table("Metric", rows, f"{findings['yelp']['rewrites']:,} rewrites for each data set")
+
+
+def blocks() -> dict[str, str]:
+    saved = saved_scores()
+    found = {
+        "runs": runs(),
         "masks": table("Masker", **saved["masks"]),
         "choice": table("Masker at transfer", **saved["choice"]),
         "sweep": table("η", **saved["sweep"]),
-        "test": leaderboard(MAIN, spread=True),
-        "papers": leaderboard(PAPERS),
-        "vae_choices": table("Decoding and training", **vae["choices"]),
-        "ablations": table(
-            "Variant", study["caption"], beside_the_paper(study["rows"], [*ABLATIONS])
-        ),
-        "lexicon": table(
-            "Variant", study["caption"], beside_the_paper(study["rows"], [*LEXICON_SIZES])
-        ),
-        "headline": leaderboard(MAIN, HEADLINE),
+        "vae_choices": table("Decoding and training", **saved_vae_scores()["choices"]),
+        "headline": table("System", *saved_table("yelp", MAIN, HEADLINE)),
+        "no_outputs": table("System", quoted.NO_OUTPUTS, "Quoted, not measured"),
+        "correlations": correlations(),
     }
+    for dataset in DATASETS:
+        study = saved_study(dataset)
+        variants = beside_the_paper(study["rows"], [*ABLATIONS, *LEXICON_SIZES], dataset)
+        found |= {
+            f"{dataset}_main": table("System", *saved_table(dataset, spread=True)),
+            f"{dataset}_papers": table("System", *saved_table(dataset, PAPERS)),
+            f"{dataset}_wu": wu_table(dataset),
+            f"{dataset}_study": table("Variant", variants, study["caption"]),
+        }
+    return found
+
+
+def rewritten(page: str) -> str:
+    tables = blocks()
     return re.sub(
         r"<!-- (\w+) -->.*?<!-- end -->",
-        lambda match: f"<!-- {match[1]} -->\n{blocks[match[1]]}\n<!-- end -->",
+        lambda match: f"<!-- {match[1]} -->\n{tables[match[1]]}\n<!-- end -->",
         page,
         flags=re.DOTALL,
     )

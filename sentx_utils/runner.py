@@ -141,5 +141,5 @@ def summary(notebooks: Sequence[Path]) -> str:
     latest: Results = {}
     for notebook in notebooks:
         latest |= results(notebook)
-    names = ("masks", "scores", "flips")
+    names = ("masks", "scores", "metrics", "flips")
     return "".join(f"\n{latest[name]['text']}\n" for name in names if name in latest).rstrip()

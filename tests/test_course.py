@@ -1,9 +1,12 @@
 """The notebooks, executed by papermill on the `smoke` profile."""
 
+import json
+
 import nbformat
 import pytest
 
 from sentx_utils import SentxError
+from sentx_utils.evaluation.rating_sheets import export_sheet
 from sentx_utils.evaluation.sweep import ETAS
 from sentx_utils.runner import find_notebook, results, run_course, run_notebook, summary
 
@@ -13,6 +16,7 @@ def course(tmp_path_factory):
     """The executed copies, by number, with a SENTX_HOME that only they have filled."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENTX_HOME", str(tmp_path_factory.mktemp("course-home")))
+        patch.chdir(tmp_path_factory.mktemp("cwd"))  # notebook 06 writes its rating sheet there
         yield run_course([], "smoke", "auto", tmp_path_factory.mktemp("course"))
 
 
@@ -30,8 +34,16 @@ def printed(notebook):
     return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
 
 
+def after(code, number, folder):
+    """A copy of a notebook that runs `code` before its set-up cell, to shorten a sweep."""
+    notebook = nbformat.read(find_notebook(number), as_version=4)
+    notebook.cells.insert(2, nbformat.v4.new_code_cell(code))
+    nbformat.write(notebook, folder / "shorter.ipynb")
+    return folder / "shorter.ipynb"
+
+
 def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
-    assert len(course) == 6
+    assert len(course) == 7
     for notebook in course:
         assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
         assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
@@ -86,10 +98,16 @@ def test_05_the_vae_flips_and_shows_its_limits(course):
 
 
 def test_05_runs_alone_and_can_rerun_its_study(course, empty_home, tmp_path):
-    alone = run_notebook(find_notebook("05"), tmp_path, PROFILE="smoke", SWEEP="rerun")
+    code = """from sentx_utils.evaluation import vae_study as study
+study.VARIANTS = dict.fromkeys(study.VARIANTS, study.WHOLE)
+study.VARIANTS["No template"] = study.ABLATIONS["No template"]"""
+    path = after(code, "05", tmp_path)
+    alone = run_notebook(path, tmp_path / "out", PROFILE="smoke", SWEEP="rerun")
     assert rows(alone, "vae") == rows(course[5], "vae")
     bleu = {name: float(row["bleu_one"]) for name, row in rows(alone, "ablations").items()}
     assert bleu["No template"] + 10 < bleu["Whole method"]
+    wmd = {name: float(row["wmd"]) for name, row in rows(alone, "ablations").items()}
+    assert wmd["No template"] > wmd["Whole method"]
 
 
 def test_05_can_use_the_shipped_model_and_a_users_vectors(course, tmp_path):
@@ -97,6 +115,41 @@ def test_05_can_use_the_shipped_model_and_a_users_vectors(course, tmp_path):
     options = {"PROFILE": "smoke", "MODEL": "shipped", "VECTORS": str(tmp_path / "mine.txt")}
     output = printed(run_notebook(find_notebook("05"), tmp_path, **options))
     assert "vectors of 3 numbers, read from mine.txt" in output and "· Template VAE" not in output
+
+
+def test_06_scores_as_04_does_and_is_fooled_by_one_word(course):
+    scores, earlier = rows(course[6], "metrics"), rows(course[4], "scores")
+    for system in ("Copy the input", "Shipped AC-MLM-SS"):
+        shared = {name: value for name, value in earlier[system].items() if name != "gm"}
+        assert {name: scores[system][name] for name in shared} == shared
+    cheat = rows(course[6], "cheats")["The word alone"]
+    assert cheat["accuracy_sst"] > 90 and cheat["rut"] == 100 and cheat["bleu"] < 1
+    paired = rows(course[6], "paired")
+    assert float(paired["BLEU"]["p"]) < 0.05 < float(paired["In-domain"]["p"])
+    assert "There are no sheets" in printed(course[6]) and "class" not in results(course[6])
+
+
+def test_06_runs_alone_reruns_its_leaderboard_and_reads_sheets(course, empty_home, tmp_path):
+    study = tmp_path / "starter"
+    export_sheet(study, ["Bad."], ["positive"], {"one": ["Good."], "two": ["Bad good."]})
+    key = json.loads((study / "key.json").read_text())["items"]
+    for rater, content in (("a", 3), ("b", 4)):
+        lines = [f"{item},{5 if key[item] == ['one'] else 1},4,{content}\n" for item in key]
+        (study / "filled" / rater).write_text("Item,Grammar,Sentiment,Content\n" + "".join(lines))
+    code = "from sentx_utils.evaluation import systems\nsystems.MASKERS = ('frequency',)"
+    options = {"PROFILE": "smoke", "SWEEP": "rerun", "RATINGS": str(tmp_path)}
+    alone = run_notebook(after(code, "06", tmp_path), tmp_path / "out", **options)
+    assert rows(alone, "metrics") == rows(course[6], "metrics")
+    rerun = rows(alone, "rerun")
+    assert rerun["Shipped AC-MLM-SS"] == rows(alone, "metrics")["Shipped AC-MLM-SS"]
+    assert flipped(rerun["Our frequency AC-MLM-SS"]) > flipped(rerun["Copy the input"]) + 25
+    expected = {"grammar": 5, "sentiment": 4, "content": 3.5, "rewrites": 1}
+    assert rows(alone, "class")["one"] == expected
+    assert rows(alone, "alpha")["alpha"] == {
+        "grammar": "1.00",
+        "sentiment": None,
+        "content": "-0.50",
+    }
 
 
 def test_later_notebooks_reuse_what_the_taught_cells_built(course):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from statistics import mean
 
 import numpy as np
@@ -15,23 +16,17 @@ from scipy.stats import binomtest, wasserstein_distance
 from sentx_utils import SentxError
 from sentx_utils.cli import main
 from sentx_utils.data import published
+from sentx_utils.data.crowd_ratings import RATED_SYSTEMS
 from sentx_utils.data.outputs import read_outputs
-from sentx_utils.evaluation import leaderboard, metrics, overlap, report
+from sentx_utils.evaluation import leaderboard, metrics, overlap, quoted, report
 from sentx_utils.evaluation.bootstrap import Measure, interval, paired_test
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.evaluation.sweep import saved_scores
+from sentx_utils.evaluation.systems import systems
 from sentx_utils.evaluation.vae_study import saved_vae_scores
+from sentx_utils.profiles import PROFILES
+from sentx_utils.stages import Run
 
-WU_TABLE_2 = {  # Li's BLEU on Yelp and on Amazon
-    "CrossAligned": (3.1, 0.4),
-    "StyleEmbedding": (11.8, 10.0),
-    "MultiDecoder": (7.1, 5.0),
-    "TemplateBased": (11.8, 27.1),
-    "RetrieveOnly": (0.4, 0.9),
-    "DeleteOnly": (7.5, 24.6),
-    "DeleteAndRetrieve": (8.4, 22.8),
-}
-WU_TABLE_3 = {"frequency": (18.7, 17.5), "attention": (21.8, 20.5), "fusion": (21.3, 20.7)}
 FOUR_REFERENCES = {  # computed with another implementation
     "TemplateBased": 45.4,
     "DualRL": 55.0,
@@ -88,14 +83,14 @@ def test_the_paired_test_agrees_with_the_sign_test():
     assert paired_test(first, first) == 1
 
 
-@pytest.mark.parametrize(("column", "name"), [(0, "yelp"), (1, "amazon")])
-def test_lis_bleu_gives_wus_table_2(column, name, request):
+@pytest.mark.parametrize("name", ["yelp", "amazon"])
+def test_lis_bleu_gives_wus_table_2(name, request):
     corpus = request.getfixturevalue(name)
     references, listed = published.raw_references(corpus), published.li_word_list()
-    for system, cells in WU_TABLE_2.items():
+    for system in RATED_SYSTEMS:
         pairs = zip(published.published_lines(corpus, system), references, strict=True)
         measured = mean(overlap.li_bleu(*pair, listed) for pair in pairs)
-        assert measured == approx(cells[column], abs=0.5), system
+        assert measured == approx(quoted.WU_TABLE_2[name][system]["li_bleu"], abs=0.5), system
 
 
 def test_bleu_of_published_systems_matches_independent_figures(yelp):
@@ -120,16 +115,21 @@ def test_every_published_system_lines_up_with_the_test_set(name, count, request)
 
 def test_the_saved_multi_bleu_is_wus_table_3():
     rows = leaderboard.saved_rows("yelp")
-    for masker, cells in WU_TABLE_3.items():
-        saved = [rows[f"Wu {masker} {model}"]["multi_bleu"] for model in ("AC-MLM", "AC-MLM-SS")]
-        assert saved == approx(cells, abs=0.4)
+    for system, cells in quoted.WU_TABLE_3.items():
+        assert rows[system]["multi_bleu"] == approx(cells["multi_bleu"], abs=0.4)
 
 
-def test_each_saved_row_follows_from_its_counts_and_agrees_with_the_notebooks():
-    rows = leaderboard.saved_rows("yelp")
+@pytest.mark.parametrize("name", ["yelp", "amazon"])
+def test_the_leaderboard_has_every_system_and_each_row_follows_from_its_counts(name, smoke):
+    rows = leaderboard.saved_rows(name)
+    assert {*rows} == {*systems(Run(PROFILES["full"], replace(smoke.corpus, name=name)))}
     for system, row in rows.items():
-        values = {n: m.value for n, m in leaderboard.saved_measures("yelp", system).items()}
-        assert values == approx({name: row[name] for name in row["intervals"]}, abs=0.002)
+        values = {n: m.value for n, m in leaderboard.saved_measures(name, system).items()}
+        assert values == approx({metric: row[metric] for metric in row["intervals"]}, abs=0.002)
+
+
+def test_the_leaderboard_agrees_with_the_notebooks():
+    rows = leaderboard.saved_rows("yelp")
     shown = saved_scores()["test"]["rows"] | saved_vae_scores()["test"]["rows"]
     for system in (name for name in shown if name.startswith("Shipped")):
         common = {name: value for name, value in shown[system].items() if name != "gm"}

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from sentx_utils import SentxError
 from sentx_utils.data.templates import NO_ANSWER, Templates, common_first
-from sentx_utils.evaluation.vae_study import beside_the_paper
+from sentx_utils.evaluation.vae_study import VARIANTS, beside_the_paper
 from sentx_utils.masking.lexicon import LexiconMasker
 from sentx_utils.methods.decode_with_template import DecodeWithTemplate
 from sentx_utils.methods.lightest_touch import LightestTouch
@@ -273,7 +273,20 @@ def test_the_schedules_fit_a_run_that_a_small_corpus_cuts_short(smoke):
 
 
 def test_the_study_reports_mean_and_deviation_beside_the_quoted_figure():
-    seeds = [{"accuracy": a, "bleu_one": 20.0, "rut": 1.0} for a in (70.0, 72.0, 74.0)]
+    seeds = [{"accuracy": a, "bleu_one": 20.0, "wmd": 2.5, "rut": 1.0} for a in (70.0, 72.0, 74.0)]
     (row,) = beside_the_paper({"No critic": seeds}, ["No critic"]).values()
     assert (row["accuracy"], row["bleu_one"]) == ("72.0 ± 2.0", "20.0 ± 0.0")
-    assert row["Quoted accuracy"] == 88.4
+    assert (row["wmd"], row["Quoted accuracy"]) == ("2.50 ± 0.00", 88.4)
+    (row,) = beside_the_paper({"Whole method": seeds[:1]}, ["Whole method"], "amazon").values()
+    assert (row["accuracy"], row["Quoted accuracy"]) == ("70.0", 75.2)
+
+
+def test_each_variant_of_the_study_trains_a_model_of_its_own(smoke):
+    settings = replace(smoke.profile.vae, schedule=Schedule(1, 3, 64, 1e-2), pace=2000)
+    run, losses = replace(smoke, profile=replace(smoke.profile, vae=settings)), set()
+    vectors = decoding.word_vectors(run)
+    critic = decoding.critic(run, vectors)
+    for variant in VARIANTS.values():
+        history = decoding.template_vae(run, vectors, critic, variant).history
+        losses.add(tuple(record["loss"] for record in history))
+    assert len(losses) == len(VARIANTS) - 1  # the whole lexicon is the whole method

@@ -1,7 +1,7 @@
 """The course's pictures, in one theme that colour-blind readers can follow."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -39,9 +39,16 @@ def new_figure(
     return figure, axes.ravel()
 
 
-def finish(figure: Figure, title: str, origin: str | None = None) -> None:
+def finish(
+    figure: Figure, title: str, origin: str | None = None, last: Callable[[], None] | None = None
+) -> None:
+    """Add the title and show the figure. `last` draws what depends on the final layout."""
     figure.suptitle(textwrap.fill(title, 90), x=0.01, ha="left", size=12, weight="bold")
     figure.supxlabel(origin or show.origin, x=0.99, ha="right", size=8, color=GREY)
+    if last:
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        last()
     plt.show()
 
 

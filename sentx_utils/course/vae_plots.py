@@ -10,7 +10,8 @@ import seaborn as sns
 from sklearn.decomposition import PCA
 
 from sentx_utils.course.plots import BLUE, COLOURS, ORANGE, finish, new_figure
-from sentx_utils.evaluation.vae_study import QUOTED, Study
+from sentx_utils.evaluation.quoted import WEN_TABLES_5_AND_6
+from sentx_utils.evaluation.vae_study import Study
 
 Curve = Callable[[float], float]
 
@@ -70,7 +71,7 @@ def ablations(rows: Study, names: Sequence[str], title: str, origin: str) -> Non
             values: list[Any] = [scores[metric] for scores in rows[name]]
             bar = axis.barh(y, mean(values), 0.6, color=BLUE, alpha=0.35)
             (dots,) = axis.plot(values, [y] * len(values), "o", color=BLUE, ms=4)
-            if (quoted := QUOTED.get(name, {}).get(metric)) is not None:
+            if (quoted := WEN_TABLES_5_AND_6["yelp"].get(name, {}).get(metric)) is not None:
                 (mark,) = axis.plot(quoted, y, "D", mfc="none", mec=ORANGE, mew=1.8, ms=8)
         axis.set_yticks(range(len(names)), names)
         axis.set(xlabel=measure, ylim=(len(names) - 0.5, -0.5))

@@ -40,7 +40,7 @@ def li_bleu(output: str, reference: str, word_list: Container[str]) -> float:
         )
         matched = sum(min(count, wanted[gram]) or 1e-9 for gram, count in grams.items())
         score *= (matched / grams.total()) ** 0.25
-    gap = abs(len(ours) - len(theirs))  # where BLEU proper has the reference's length
+    gap = abs(len(ours) - len(theirs))  # so only an output under half the length is charged
     return score if len(ours) > gap else score * math.exp(1 - gap / len(ours))
 
 

@@ -22,7 +22,7 @@ from sentx_utils.progress import note
 KEY_VERSION = 1
 _INSTRUCTIONS = (
     "Rate each rewrite from 1 (very bad) to 5 (very good), on your own. Judge each column apart.",
-    "Grammar: does it read as natural English? Ignore capitals and missing apostrophes.",
+    "Grammar: does it read as natural English? Ignore capitals and punctuation.",
     "Sentiment: how clearly does it have the sentiment that it should have?",
     "Content: apart from the opinion, does it say what the source says?",
 )
@@ -35,6 +35,7 @@ def _write_workbook(path: Path, rows: Sequence[Sequence[str]]) -> None:
     sheet = book.worksheets[0]
     for number, line in enumerate(_INSTRUCTIONS, 1):
         sheet.cell(number, 1, line)
+        sheet.merge_cells(f"A{number}:G{number}")
     for column, (name, width) in enumerate(_WIDTHS.items(), 1):
         heading = sheet.cell(top, column, name)
         heading.font = Font(bold=True)

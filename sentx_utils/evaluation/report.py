@@ -12,8 +12,6 @@ from sentx_utils.evaluation import metrics, overlap
 from sentx_utils.evaluation.bootstrap import Measure, interval
 from sentx_utils.evaluation.cnn_judge import cnn_judge
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.profiles import PROFILES
-from sentx_utils.stages import Run, decoding
 from sentx_utils.text import Words, normalize
 
 METRICS = {
@@ -84,12 +82,7 @@ def measures(corpus: Corpus, lines: Sequence[str]) -> dict[str, Measure]:
         found["li_bleu"] = _mean([overlap.li_bleu(line, text, listed) for line, text in pairs])
         found["multi_bleu"] = _bleu([line.split() for line in lines], [[r.split()] for r in raw])
 
-    vectors = decoding.word_vectors(Run(PROFILES["full"], corpus))
-    bags = (
-        [vectors.table[vectors.vocabulary.encode([w])[0]].numpy() for w in side]
-        for side in (outputs, first)
-    )
-    found["wmd"] = _mean(list(map(overlap.word_movers_distance, *bags)))
+    found["wmd"] = _mean(scorer.distances(outputs))
     if any(outputs):
         found["perplexity"] = np.array(neural["losses"])
     found["rut"] = _rut(sources, outputs, targets)

@@ -14,5 +14,6 @@ def read_scores(name: str) -> dict[str, Any]:
 def write_scores(name: str, record: dict[str, Any]) -> None:
     rounded = json.loads(json.dumps(record), parse_float=lambda x: round(float(x), 3))
     draft = FOLDER / f"{name}.draft"
+    draft.parent.mkdir(exist_ok=True)
     draft.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
     draft.replace(FOLDER / f"{name}.json")

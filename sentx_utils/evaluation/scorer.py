@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from sentx_utils.artifacts import Artifact, load_or_build
@@ -15,8 +16,11 @@ from sentx_utils.evaluation.judges import (
     sst_judge,
 )
 from sentx_utils.evaluation.opinion_words import strong_words
+from sentx_utils.evaluation.overlap import word_movers_distance
 from sentx_utils.fingerprint import fingerprint
 from sentx_utils.methods import Method
+from sentx_utils.profiles import PROFILES
+from sentx_utils.stages import Run, decoding
 from sentx_utils.text import Words
 
 Scores = dict[str, float | None]  # None where a metric cannot be computed
@@ -31,7 +35,7 @@ class Scorer:
     def __init__(self, corpus: Corpus, split: str, size: int | None = None) -> None:
         require_choice("split", split, ("dev", "test"))
         whole = corpus.dev if split == "dev" else corpus.test
-        self.rows = whole.sample_rows(size)
+        self.corpus, self.rows = corpus, whole.sample_rows(size)
         self.split = whole.take(self.rows)
         self.targets = corpus.targets(self.split)
         self.references = self.split.references or [[words] for words in self.split.sentences]
@@ -60,6 +64,18 @@ class Scorer:
             "bleu_one": metrics.bleu(outputs, [group[:1] for group in self.references]),
             "rut": metrics.rut(self.split.sentences, outputs, self.targets),
         }
+
+    @cached_property
+    def vectors(self) -> decoding.WordVectors:
+        """The VAE's corpus vectors: those of `full` on every profile, so that distances compare."""
+        return decoding.word_vectors(Run(PROFILES["full"], self.corpus))
+
+    def distances(self, outputs: Sequence[Words]) -> list[float]:
+        """Each output's Word Mover's Distance to its first reference."""
+        self._check(outputs)
+        first = [group[0] for group in self.references]
+        bags = (map(self.vectors.bag, side) for side in (outputs, first))
+        return list(map(word_movers_distance, *bags))
 
     def neural(self, outputs: Sequence[Words]) -> dict[str, Any]:
         """The two slow judges' verdicts, sentence by sentence. They depend on the outputs alone."""

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -30,7 +31,7 @@ from sentx_utils.models.text_cnn import TextCNN, cnn_loss
 from sentx_utils.models.word_cnn import WordCNN
 from sentx_utils.profiles import Schedule
 from sentx_utils.stages.run import Run, load_or_train
-from sentx_utils.text import is_word
+from sentx_utils.text import Words, is_word
 from sentx_utils.training import History, Trained, plan_batches, train
 
 
@@ -47,6 +48,10 @@ class WordVectors:
     def of(self, words: frozenset[str]) -> Tensor:
         """The vectors of those of `words` that the vocabulary has, in alphabetical order."""
         return self.table[[self.vocabulary.ids[w] for w in sorted(words) if w in self.vocabulary]]
+
+    def bag(self, words: Words) -> np.ndarray:
+        """One vector for each token. Unknown words share one, which an empty sentence also gets."""
+        return self.table[self.vocabulary.encode([words])[0]].numpy()
 
 
 @dataclass(frozen=True)
