@@ -36,6 +36,15 @@ class VAESettings:
 
 
 @dataclass(frozen=True)
+class EditSchedules:
+    """The three models that edit search consults."""
+
+    lexicon: Schedule
+    filler: Schedule
+    critic: Schedule
+
+
+@dataclass(frozen=True)
 class Profile:
     name: str
     bert: str
@@ -45,6 +54,7 @@ class Profile:
     ac_mlm: Schedule
     soft_sampling: Schedule
     vae: VAESettings
+    editing: EditSchedules
     scored: int | None  # how many dev or test sentences the judges see; None for all
     takes: str  # the whole course, in words
     seeds: int = 3  # for each row of the VAE's study
@@ -68,6 +78,9 @@ PROFILES = {
             ac_mlm=Schedule(4, 120, 32, 5e-3),
             soft_sampling=Schedule(2, 40, 32, 3e-3),
             vae=VAESettings(Schedule(8, 200, 64, 1e-2), Schedule(4, 100, 64, 5e-3), pace=25),
+            editing=EditSchedules(
+                Schedule(12, 150, 128, 2e-2), Schedule(2, 60, 32, 5e-3), Schedule(2, 60, 32, 5e-3)
+            ),
             scored=16,
             seeds=1,
             takes="about 3 minutes on two CPU cores",
@@ -81,6 +94,9 @@ PROFILES = {
             ac_mlm=Schedule(2, 160, 16, 1e-3),
             soft_sampling=Schedule(1, 50, 16, 1e-3),
             vae=VAESettings(Schedule(10, 1000, 64, 5e-3), Schedule(5, 1300, 64, 3e-3), pace=5),
+            editing=EditSchedules(
+                Schedule(20, 500, 256, 2e-2), Schedule(1, 40, 16, 1e-3), Schedule(1, 40, 16, 1e-3)
+            ),
             scored=200,
             takes="about 11 minutes on two CPU cores without bf16",
         ),
@@ -93,6 +109,11 @@ PROFILES = {
             ac_mlm=Schedule(3, 900, 32, 1e-3),
             soft_sampling=Schedule(2, 100, 32, 5e-4),
             vae=VAESettings(Schedule(10, 2560, 64, 5e-3), Schedule(5, 2560, 64, 3e-3), pace=2),
+            editing=EditSchedules(
+                Schedule(20, 1500, 256, 2e-2),
+                Schedule(3, 640, 32, 1e-3),
+                Schedule(3, 560, 32, 1e-3),
+            ),
             scored=None,
             takes="about 50 minutes on two CPU cores without bf16",
         ),
@@ -118,6 +139,11 @@ PROFILES = {
                 critic_from=0,
                 critic_optimizer="adabound",
                 tune_critic_vectors=False,
+            ),
+            editing=EditSchedules(
+                Schedule(3, None, 256, 2e-2),
+                Schedule(3, None, 32, 2e-5),
+                Schedule(2, None, 32, 2e-5),
             ),
             scored=None,
             takes="hours on a GPU, and weeks without one",

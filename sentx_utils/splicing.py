@@ -1,6 +1,6 @@
 """Put a model's edits into the user's own string, so that every other character survives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -19,26 +19,33 @@ class _Piece:
     kept: bool
 
 
-def splice(text: str, sentences: Sequence[Sequence[Token]], rewrites: Sequence[list[str]]) -> str:
+def splice(
+    text: str,
+    sentences: Sequence[Sequence[Token]],
+    rewrites: Sequence[list[str]],
+    openers: Container[str] = _OPENERS,
+) -> str:
     """`text`, with each of its `sentences` edited to read as the matching rewrite."""
     parts, position = [], 0
     for tokens, words in zip(sentences, rewrites, strict=True):
-        parts += [text[position : tokens[0].start], _render(text, tokens, words)]
+        parts += [text[position : tokens[0].start], _render(text, tokens, words, openers)]
         position = tokens[-1].end
     return "".join(parts) + text[position:]
 
 
 def _align(old: list[str], new: list[str]) -> Iterator[_Piece]:
     """Pair new words with old ones. In a changed span, they pair off from the left."""
-    blocks = [(0, len(old), 0, len(new))]
-    if len(old) != len(new):
-        blocks = [op[1:] for op in SequenceMatcher(None, old, new, autojunk=False).get_opcodes()]
+    matcher = SequenceMatcher(None, old, new, autojunk=False)
+    blocks = [op[1:] for op in matcher.get_opcodes()]
+    matched = sum(block.size for block in matcher.get_matching_blocks())
+    if len(old) == len(new) and sum(map(str.__eq__, old, new)) >= matched:  # swaps in place
+        blocks = [(0, len(old), 0, len(new))]
     for old_start, old_end, new_start, new_end in blocks:
         for i, word in enumerate(new[new_start:new_end], old_start):
             yield _Piece(word, i, word == old[i]) if i < old_end else _Piece(word, None, False)
 
 
-def _render(text: str, tokens: Sequence[Token], words: list[str]) -> str:
+def _render(text: str, tokens: Sequence[Token], words: list[str], openers: Container[str]) -> str:
     old, raw = [t.word for t in tokens], [text[t.start : t.end] for t in tokens]
     pieces = list(_align(old, mend_contractions(old, words)))
     shouting = "".join(raw).isupper()
@@ -48,8 +55,8 @@ def _render(text: str, tokens: Sequence[Token], words: list[str]) -> str:
     for i, piece in enumerate(pieces):
         model = "" if piece.origin is None else raw[piece.origin]
         if piece.kept:
-            displaced = i > 0 and piece.origin == 0 and piece.word in _OPENERS and not shouting
-            written = model.lower() if displaced else model
+            displaced = i > 0 and piece.origin == 0 and piece.word in openers and not shouting
+            written = model.lower() if displaced and model.istitle() and model != "I" else model
         elif shouting or (model.isupper() and len(model) > 1):
             written = piece.word.upper()
         elif (model.istitle() and model != "I") or (piece.word == "i" and capital_i):

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 from transformers import AutoTokenizer
 
-from sentx_utils.data.vocabulary import pad
+from sentx_utils.data.vocabulary import PAD, pad
 from sentx_utils.hub import pretrained
 from sentx_utils.text import Words, is_word, spell_out
 
@@ -35,6 +36,11 @@ class WordPieces:
 
     def length(self, words: Words) -> int:
         return sum(len(self.of(word)) for word in spell_out(words))
+
+    def mean_vectors(self, phrases: Sequence[str], table: Tensor) -> Tensor:
+        """For each word or phrase, the mean of its pieces' rows in `table`."""
+        rows = pad([self.of(phrase) for phrase in phrases]).to(table.device)
+        return F.embedding_bag(rows, table, mode="mean", padding_idx=PAD).cpu()
 
     def encode(
         self,

@@ -54,22 +54,31 @@ def save_model(
     artifacts.write(folder, artifacts.Artifact(info, tensors))
 
 
+def stored_part(artifact: artifacts.Artifact, part: str) -> dict[str, Tensor]:
+    items = artifact.tensors.items()
+    return {n.removeprefix(f"{part}/"): t for n, t in items if n.startswith(f"{part}/")}
+
+
+def stored_classifier(artifact: artifacts.Artifact) -> WordClassifier:
+    weights, labels = stored_part(artifact, "classifier"), artifact.info["labels"]
+    vocabulary = Vocabulary(artifact.info["vocabulary"])
+    width, units = (weights[f"lstm.weight_{kind}_l0"].shape[1] for kind in ("ih", "hh"))
+    network = AttentionClassifier(len(vocabulary), len(labels), width, units)
+    network.load_state_dict(weights)
+    return WordClassifier(network.to(hardware.device()).eval(), vocabulary, labels)
+
+
 class ModelFolder:
     def __init__(self, folder: Path = SHIPPED) -> None:
         self.artifact = artifacts.read(folder)
         try:
-            info, weights = self.artifact.info, self._weights("classifier")
+            info = self.artifact.info
             if info["kind"] != _KIND:
                 raise KeyError("kind")
             self.labels: list[str] = info["labels"]
             self.bert, self.rank = info["bert"], info["adapter_rank"]
             self.histories = info["histories"]
-            vocabulary = Vocabulary(info["vocabulary"])
-            width, units = (weights[f"lstm.weight_{kind}_l0"].shape[1] for kind in ("ih", "hh"))
-            network = AttentionClassifier(len(vocabulary), len(self.labels), width, units)
-            network.load_state_dict(weights)
-            network.to(hardware.device()).eval()
-            self.classifier = WordClassifier(network, vocabulary, self.labels)
+            self.classifier = stored_classifier(self.artifact)
             self.masker = AttentionMasker(self.classifier, info["attention_bar"])
             fall_back = AttentionMasker(self.classifier)
             self.fusion = FusionMasker(info["markers"], fall_back, info["min_content"])
@@ -78,13 +87,9 @@ class ModelFolder:
                 f"{folder} is not a whole Mask and Infill model; name one, or another method."
             ) from error
 
-    def _weights(self, part: str) -> dict[str, Tensor]:
-        items = self.artifact.tensors.items()
-        return {n.removeprefix(f"{part}/"): t for n, t in items if n.startswith(f"{part}/")}
-
     def trained(self, method: str) -> Trained[Infiller]:
         require_choice("method in this model", method, self.histories)
-        weights = self._weights(method)
+        weights = stored_part(self.artifact, method)
         infiller = Infiller.from_bert(self.bert, self.labels, self.rank).load(weights)
         return Trained(infiller, self.histories[method], artifacts.digest(weights), weights)
 

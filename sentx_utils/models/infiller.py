@@ -39,6 +39,11 @@ class Infiller:
             adapt(network, rank)
         return cls(network.to(hardware.device()).eval(), WordPieces(bert), list(labels))
 
+    @property
+    def word_table(self) -> Tensor:
+        """BERT's vector for each word piece."""
+        return self.model.get_parameter("encoder.embeddings.word_embeddings.weight").detach()
+
     def copy(self) -> "Infiller":
         """A copy that can be trained apart. The frozen weights are shared, to save memory."""
         shared = {id(w): w for w in self.model.parameters() if not w.requires_grad}

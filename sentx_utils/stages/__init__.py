@@ -5,7 +5,7 @@ its own cells' versions. Their code is part of the artifact's key, so an edit re
 edited model never reaches a notebook that did not ask for it.
 """
 
-from sentx_utils.stages import decoding, infilling, masking
+from sentx_utils.stages import decoding, editing, infilling, masking
 from sentx_utils.stages.run import Run
 
-__all__ = ["Run", "decoding", "infilling", "masking"]
+__all__ = ["Run", "decoding", "editing", "infilling", "masking"]

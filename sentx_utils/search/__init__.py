@@ -1,0 +1,1 @@
+"""The parts of edit search, which `methods.edit_search` puts together."""
