@@ -99,6 +99,8 @@ def mark_names(text: str, sentence: Sequence[Token], ordinary: Container[str]) -
 
 def spell_out(words: Sequence[str]) -> Words:
     """Word for word, in the spelling that BERT knows: "ca n't" is "can not", a placeholder 5."""
+    if "n't" not in words and "num" not in "".join(words):  # most sentences, quickly
+        return list(words)
     stems = [_STEMS.get(w, w) if after == "n't" else w for w, after in pairwise([*words, ""])]
     return ["not" if word == "n't" else PLACEHOLDER.sub("5", word) for word in stems]
 

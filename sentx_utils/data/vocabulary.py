@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,7 +15,8 @@ PAD, UNKNOWN = 0, 1
 def pad(rows: Sequence[Sequence[int]], value: int = PAD) -> Tensor:
     """Rows of unequal length as one (batch, longest) tensor, at least one column wide."""
     width = max(1, *map(len, rows))
-    return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows])
+    padded = [[*row, *[value] * (width - len(row))] for row in rows]
+    return torch.from_numpy(np.array(padded, np.int64))  # several times as fast as torch.tensor
 
 
 class Vocabulary:

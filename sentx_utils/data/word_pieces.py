@@ -30,7 +30,9 @@ class WordPieces:
         if word not in self._cache:
             if len(self._cache) >= _CACHE_SIZE:
                 self._cache.clear()
-            ids = self.tokenizer.encode(word.lower(), add_special_tokens=False)
+            ids = self.tokenizer.backend_tokenizer.encode(
+                word.lower(), add_special_tokens=False
+            ).ids
             self._cache[word] = ids[:MAX_PIECES] or [self.tokenizer.unk_token_id]
         return self._cache[word]
 
