@@ -1,6 +1,7 @@
 """Rewrite the marked tables of the README and the docs from the saved scores."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from sentx_utils.evaluation import quoted
 from sentx_utils.evaluation.findings import saved_findings
 from sentx_utils.evaluation.leaderboard import MAIN, PAPERS, saved_rows, saved_table
 from sentx_utils.evaluation.score_files import read_scores
+from sentx_utils.evaluation.search_study import saved_reading, saved_search_scores
 from sentx_utils.evaluation.sweep import saved_scores
 from sentx_utils.evaluation.vae_study import (
     ABLATIONS,
@@ -22,8 +24,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
 DATASETS = ("yelp", "amazon")
 HEADLINE = (
-    *("Copy the input", "Human", "Shipped AC-MLM-SS", "Shipped VAE, lightest touch"),
-    "Wu fusion AC-MLM-SS",
+    *("Copy the input", "Human", "Shipped edit search", "Shipped AC-MLM-SS"),
+    *("Shipped VAE, lightest touch", "Wu fusion AC-MLM-SS", "DualRL", "NAST"),
 )
 
 
@@ -81,6 +83,17 @@ def blocks() -> dict[str, str]:
         "headline": table("System", *saved_table("yelp", MAIN, HEADLINE)),
         "no_outputs": table("System", quoted.NO_OUTPUTS, "Quoted, not measured"),
         "correlations": correlations(),
+        "search_curve": table("Strength", **saved_search_scores()["curve"]),
+        "search_ablations": table("Variant", **saved_search_scores()["ablations"]),
+        "search_reading": table(
+            "Verdict",
+            {
+                v: {"rewrites": n}
+                for v, n in Counter(v for _, v in saved_reading().values()).most_common()
+            },
+            "100 model-written reviews; model-labelled verdicts",
+        ),
+        "search_speed": table("Method", **saved_search_scores()["speed"]),
     }
     for dataset in DATASETS:
         study = saved_study(dataset)

@@ -2,10 +2,10 @@
 
 import warnings
 
-from sentx_utils.api import transfer
+from sentx_utils.api import explain, transfer
 from sentx_utils.errors import SentxError
 
-__all__ = ["SentxError", "transfer"]
+__all__ = ["SentxError", "explain", "transfer"]
 
 # In a notebook, importing transformers asks for ipywidgets. Our progress is plain text.
 warnings.filterwarnings("ignore", "IProgress not found")

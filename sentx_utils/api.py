@@ -1,46 +1,137 @@
-"""`transfer`: raw text in, raw text out."""
+"""`transfer` and `explain`: raw text in, raw text out."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
+from numbers import Real
 from pathlib import Path
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.progress import note
+from sentx_utils.rewrites import Rewrite
+
+if TYPE_CHECKING:
+    from sentx_utils.methods.edit_search import EditSearch
 
 # The default comes first.
-METHODS = ("ac-mlm-ss", "ac-mlm", "template-vae", "template-based", "retrieve-only")
+METHODS = ("edit-search", "ac-mlm-ss", "ac-mlm", "template-vae", "template-based", "retrieve-only")
 Folder = str | os.PathLike[str]
+MAX_STRENGTH = 100
 
 
 @overload
 def transfer(  # type: ignore[overload-overlap]
-    text: str, to: str, method: str | None = None, model: Folder | None = None
+    text: str,
+    to: str,
+    method: str | None = None,
+    model: Folder | None = None,
+    *,
+    strength: float | None = None,
 ) -> str: ...
 @overload
 def transfer(
-    text: Iterable[str], to: str, method: str | None = None, model: Folder | None = None
+    text: Iterable[str],
+    to: str,
+    method: str | None = None,
+    model: Folder | None = None,
+    *,
+    strength: float | None = None,
 ) -> list[str]: ...
 def transfer(
-    text: str | Iterable[str], to: str, method: str | None = None, model: Folder | None = None
+    text: str | Iterable[str],
+    to: str,
+    method: str | None = None,
+    model: Folder | None = None,
+    *,
+    strength: float | None = None,
 ) -> str | list[str]:
     """Rewrite `text`, a string or a list of them, so that its sentiment is `to`.
 
     Each sentence is handled on its own, and one that already reads as `to` is left alone.
-    `method` is one of `METHODS`. `model` is a model folder to use in place of the shipped one.
+    `method` is one of `METHODS`. `model` is a model folder to use in place of the shipped one;
+    with no `method`, its kind decides. For `strength`, see `explain`.
     """
+    texts = _texts(text)
+    if method is not None:
+        require_choice("method", method, METHODS)
+    folder, changed_at = _folder(model)
+    method = method or (METHODS[0] if folder is None else _method_of(folder, changed_at))
+    if method == "edit-search":
+        rewritten = [found.text for found in explain(texts, to, folder, strength=strength)]
+    elif strength is not None:
+        raise SentxError(f"{method} has no strength setting; leave it out, or use edit-search.")
+    else:
+        rewritten = _rewriter(method, folder, changed_at)(texts, to)
+    return rewritten[0] if isinstance(text, str) else rewritten
+
+
+@overload
+def explain(  # type: ignore[overload-overlap]
+    text: str, to: str, model: Folder | None = None, *, strength: float | None = None
+) -> Rewrite: ...
+@overload
+def explain(
+    text: Iterable[str], to: str, model: Folder | None = None, *, strength: float | None = None
+) -> list[Rewrite]: ...
+def explain(
+    text: str | Iterable[str],
+    to: str,
+    model: Folder | None = None,
+    *,
+    strength: float | None = None,
+) -> Rewrite | list[Rewrite]:
+    """`transfer` by edit search, with each rewrite's edits, confidence and runners-up.
+
+    `strength` is 1 by default. A smaller one keeps closer to the source; a larger one flips more.
+    """
+    texts = _texts(text)
+    number = isinstance(strength, Real) and not isinstance(strength, bool)
+    if strength is not None and not (number and 0 < strength <= MAX_STRENGTH):
+        raise SentxError(
+            f"The strength is {strength!r}; use a number above 0 and up to {MAX_STRENGTH}."
+        )
+    search = _search(*_folder(model))
+    from sentx_utils.methods.explaining import explain_with  # it loads torch
+
+    if strength is not None:
+        search = search.using(strength=float(strength))
+    found = explain_with(search, texts, to)
+    return found[0] if isinstance(text, str) else found
+
+
+def _texts(text: str | Iterable[str]) -> list[str]:
     texts = list(text) if isinstance(text, Iterable) and not isinstance(text, str) else [text]
     for item in texts:
         if not isinstance(item, str):
             raise SentxError(f"Got {type(item).__name__} as text; give a string or a list of them.")
-    method = METHODS[0] if method is None else method
-    require_choice("method", method, METHODS)
-    folder = None if model is None else Path(model).expanduser().resolve()
-    if folder is not None and not folder.is_dir():
+    return texts
+
+
+def _folder(model: Folder | None) -> tuple[Path | None, int | None]:
+    """The folder, and when it last changed, so that a replaced model is loaded again."""
+    if model is None:
+        return None, None
+    folder = Path(model).expanduser().resolve()
+    if not folder.is_dir():
         raise SentxError(f"There is no model folder at {folder}; check the path.")
-    rewritten = _rewriter(method, folder, folder and folder.stat().st_mtime_ns)(texts, to)
-    return rewritten[0] if isinstance(text, str) else rewritten
+    return folder, folder.stat().st_mtime_ns
+
+
+@lru_cache(maxsize=8)
+def _method_of(folder: Path, _changed_at: int | None) -> str:
+    from sentx_utils import artifacts
+
+    info = artifacts.read(folder).info
+    kind = info.get("kind") if isinstance(info, dict) else None
+    return kind if kind in ("edit-search", "template-vae") else "ac-mlm-ss"
+
+
+@lru_cache(maxsize=1)
+def _search(folder: Path | None, _changed_at: int | None) -> "EditSearch":
+    from sentx_utils.methods.edit_folder import SHIPPED_SEARCH, load_search
+
+    return load_search(folder or SHIPPED_SEARCH)
 
 
 @lru_cache(maxsize=2)

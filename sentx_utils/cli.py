@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NoReturn, cast
@@ -34,8 +35,11 @@ def _parser() -> argparse.ArgumentParser:
 
     flip = commands.add_parser("transfer", help="rewrite text, one line out for each line in")
     flip.add_argument("--to", required=True, metavar="LABEL", help="negative or positive")
-    flip.add_argument("--method", choices=METHODS, help=f"default: {METHODS[0]}")
+    flip.add_argument("--method", choices=METHODS, help=f"default: {METHODS[0]}, or the model's")
     flip.add_argument("--model", metavar="DIR", help="a model folder (default: the shipped one)")
+    flip.add_argument(
+        "--strength", type=float, metavar="S", help="edit search: below 1 edits less, above 1 more"
+    )
     flip.add_argument("--input", metavar="FILE", type=Path, help="a plain text file")
     flip.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
     flip.set_defaults(command=_transfer)
@@ -61,10 +65,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _write_rewrites(lines: Iterable[str], args: argparse.Namespace, chunk: int = _CHUNK) -> None:
-    transfer([], args.to, args.method, args.model)  # a bad option fails before input is awaited
+    flip = partial(
+        transfer, to=args.to, method=args.method, model=args.model, strength=args.strength
+    )
+    flip([])  # a bad option fails before input is awaited
     remaining = iter(lines)
     while batch := list(islice(remaining, chunk)):
-        print(*transfer(batch, args.to, args.method, args.model), sep="\n", flush=True)
+        print(*flip(batch), sep="\n", flush=True)
 
 
 def _transfer(args: argparse.Namespace) -> None:

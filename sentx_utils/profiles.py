@@ -98,7 +98,7 @@ PROFILES = {
                 Schedule(20, 500, 256, 2e-2), Schedule(1, 40, 16, 1e-3), Schedule(1, 40, 16, 1e-3)
             ),
             scored=200,
-            takes="about 11 minutes on two CPU cores without bf16",
+            takes="about 15 minutes on two CPU cores without bf16",
         ),
         Profile(
             "full",
@@ -115,7 +115,7 @@ PROFILES = {
                 Schedule(3, 560, 32, 1e-3),
             ),
             scored=None,
-            takes="about 50 minutes on two CPU cores without bf16",
+            takes="about 90 minutes on two CPU cores without bf16",
         ),
         Profile(
             "paper",

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("empty_home")
 TEXT = "The café was terrible.\n\nOur waiter was rude.\n"
 
 
-@pytest.mark.parametrize("method", [None, "ac-mlm", "template-vae"])
+@pytest.mark.parametrize("method", [None, "ac-mlm-ss", "ac-mlm", "template-vae"])
 def test_the_shipped_models_flip_both_ways(method, empty_home):
     up = transfer("The service was terrible.", to="positive", method=method)
     [down] = transfer(["The service was excellent."], to="negative", method=method)
@@ -41,7 +41,7 @@ def test_text_with_nothing_to_flip_comes_back_unchanged(text, method):
 
 
 def test_a_sentence_longer_than_berts_window_is_not_cut():
-    output = transfer("the food was terrible and " * 150 + "Zanzibar", to="positive")
+    output = transfer("the food was terrible and " * 150 + "Zanzibar", "positive", "ac-mlm-ss")
     assert len(output.split()) == 751 and output.endswith(" Zanzibar")
     assert output.count("terrible") < 150
 
@@ -62,6 +62,9 @@ def test_the_baselines_use_the_corpus_at_hand(method):
         ({"model": SHIPPED, "method": "template-vae"}, "not a whole template VAE"),
         ({"text": ["fine", None]}, "NoneType"),
         ({"text": 3}, "int"),
+        ({"model": SHIPPED, "method": "edit-search"}, "not a whole edit search model"),
+        ({"strength": 2, "method": "ac-mlm"}, "no strength setting"),
+        *(({"strength": s}, "use a number above 0") for s in (0, "2", True, float("nan"), 1e9)),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):
@@ -123,6 +126,7 @@ def test_a_file_gives_one_line_for_each_line(tmp_path, capsys, encoding, ending)
         ("transfer --to positive --input missing.txt", "missing.txt"),
         ("transfer --to positive --input binary.dat", "not plain text"),
         ("transfer --to positive --input binary.dat Bad.", "one or the other"),
+        ("transfer --to positive --strength -1 Bad.", "above 0"),
         ("run --profile fast", "invalid choice"),
         ("run 99", "no notebook called '99'"),
     ],

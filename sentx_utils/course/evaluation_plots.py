@@ -86,6 +86,26 @@ def leaderboard(rows: Rows, title: str, origin: str) -> None:
     finish(figure, title, origin, label)
 
 
+def strength_curve(rows: Rows, curve: Rows, title: str, origin: str) -> None:
+    """{strength: scores} as a line, over the leaderboard's accurate and faithful corner."""
+    points = {
+        name: (row["accuracy"], row["bleu"])
+        for name, row in rows.items()
+        if name != HUMAN and row["accuracy"] > 60 and row["bleu"] > 42
+    }
+    line = {f"Strength {name}": (row["accuracy"], row["bleu"]) for name, row in curve.items()}
+    figure, (axis,) = new_figure(5.5)
+    _dots(axis, points)
+    x, y = np.array([*line.values()]).T
+    axis.plot(x, y, "o-", color=ORANGE, zorder=3, label="Edit search, by strength")
+    for name, point in zip(curve, line.values(), strict=True):
+        axis.annotate(name, point, xytext=(4, 5), textcoords="offset points", color=ORANGE)
+    axis.set(xlabel="In-domain accuracy (%)", ylabel="BLEU")
+    axis.margins(0.08)
+    axis.legend(loc="lower left")
+    finish(figure, title, origin, lambda: _name(axis, points, line))
+
+
 def surprises(sentences: Sequence[Sequence[tuple[str, float]]], title: str) -> None:
     """One panel for each sentence, with a bar for each of its (token, loss)."""
     figure, axes = new_figure(3.1, len(sentences), sharey=True)

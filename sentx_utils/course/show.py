@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import display
 
+from sentx_utils.rewrites import Rewrite
 from sentx_utils.text import Words, tokenize
 
 origin = ""  # the data and the profile, named beside every table and picture; `start` sets it
@@ -94,3 +95,10 @@ def rewrites(rows: Mapping[str, Mapping[str, str]], name: str | None = None) -> 
         html += [[escape(system), _highlight(source, out)] for system, out in outputs.items()]
         text += [source, *(f"  {system:{width}}  {out}" for system, out in outputs.items())]
     _display(_grid(html), "\n".join(text), name, rows)
+
+
+def diffs(found: Sequence[Rewrite], name: str | None = None) -> None:
+    """Each rewrite's edits in colour, with its confidence."""
+    html = [["", "<b>Confidence</b>"], *([r.diff(html=True), f"{r.confidence:.2f}"] for r in found)]
+    text = "\n".join(f"{r.confidence:.2f}  {r.diff()}" for r in found)
+    _display(_grid(html), text, name, {r.source: {"Edit search": r.text} for r in found})

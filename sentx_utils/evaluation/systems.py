@@ -9,6 +9,7 @@ from sentx_utils.evaluation.leaderboard import COPY, HUMAN
 from sentx_utils.masking.frequency import FrequencyMasker
 from sentx_utils.methods import Method
 from sentx_utils.methods.baselines import RetrieveOnly, TemplateBased
+from sentx_utils.methods.edit_folder import load_search
 from sentx_utils.methods.mask_and_infill import MaskAndInfill
 from sentx_utils.methods.model_folder import ModelFolder
 from sentx_utils.methods.retrieval import Retriever
@@ -44,6 +45,7 @@ def ready_methods(run: Run) -> dict[str, Callable[[], Method]]:
         return Retriever(run.corpus.train, FrequencyMasker(masking.markers(run)))
 
     methods: dict[str, Callable[[], Method]] = {
+        "Shipped edit search": load_search,
         "Shipped AC-MLM": lambda: ModelFolder().method("ac-mlm"),
         "Shipped AC-MLM-SS": lambda: ModelFolder().method("ac-mlm-ss"),
         "Shipped VAE, the paper's decoding": lambda: VAEFolder().decode,

@@ -7,12 +7,17 @@ from sentx_utils.data.lexicons import read_starter
 from sentx_utils.errors import require_choice
 from sentx_utils.methods import Method
 from sentx_utils.splicing import splice
-from sentx_utils.text import Words, is_word, mark_names, split_sentences
+from sentx_utils.text import Token, Words, is_word, mark_names, split_sentences
 
 
 @cache
-def _opinion_words() -> frozenset[str]:
+def opinion_words() -> frozenset[str]:
     return frozenset().union(*read_starter().values())
+
+
+def named_sentences(text: str) -> list[list[Token]]:
+    """The sentences of `text`, with names put out of every method's reach."""
+    return [mark_names(text, tokens, opinion_words()) for tokens in split_sentences(text)]
 
 
 def rewrite(
@@ -25,10 +30,7 @@ def rewrite(
 ) -> list[str]:
     """Transfer each sentence that `predict` does not already call `to`, and splice it back."""
     require_choice("label", to, labels)
-    split = [
-        [mark_names(text, tokens, _opinion_words()) for tokens in split_sentences(text)]
-        for text in texts
-    ]
+    split = [named_sentences(text) for text in texts]
     sentences = [[token.word for token in tokens] for group in split for tokens in group]
     sources = predict(sentences)
     rows = [i for i, words in enumerate(sentences) if sources[i] != to and any(map(is_word, words))]
