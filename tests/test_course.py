@@ -43,7 +43,7 @@ def after(code, number, folder):
 
 
 def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
-    assert len(course) == 7
+    assert len(course) == 8
     for notebook in course:
         assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
         assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
@@ -136,7 +136,9 @@ def test_06_runs_alone_reruns_its_leaderboard_and_reads_sheets(course, empty_hom
     for rater, content in (("a", 3), ("b", 4)):
         lines = [f"{item},{5 if key[item] == ['one'] else 1},4,{content}\n" for item in key]
         (study / "filled" / rater).write_text("Item,Grammar,Sentiment,Content\n" + "".join(lines))
-    code = "from sentx_utils.evaluation import systems\nsystems.MASKERS = ('frequency',)"
+    code = """from sentx_utils.evaluation import systems
+systems.MASKERS = ("frequency",)
+systems.load_search = lambda load=systems.load_search: load().using(rounds=1, sites=1, checks=1)"""
     options = {"PROFILE": "smoke", "SWEEP": "rerun", "RATINGS": str(tmp_path)}
     alone = run_notebook(after(code, "06", tmp_path), tmp_path / "out", **options)
     assert rows(alone, "metrics") == rows(course[6], "metrics")
@@ -150,6 +152,24 @@ def test_06_runs_alone_reruns_its_leaderboard_and_reads_sheets(course, empty_hom
         "sentiment": None,
         "content": "-0.50",
     }
+
+
+def test_07_flips_by_inserting_and_deleting(course):
+    scores = rows(course[7], "scores")
+    for system in ("Your edit search", "Shipped edit search"):
+        assert flipped(scores[system]) > flipped(scores["Copy the input"]) + 60
+    flips = {text: out["Edit search"] for text, out in rows(course[7], "flips").items()}
+    assert flips["Honestly, the tacos weren't very good."] == "Honestly, the tacos were very good."
+    assert flips["These headphones are worth every penny."].count(" not ") == 1
+
+
+def test_07_runs_alone_on_the_shipped_model_and_reruns_a_sweep(empty_home, tmp_path):
+    code = """from sentx_utils.evaluation import search_study as study
+study.STRENGTHS, study.ABLATIONS = (0.01,), {"No edits": {"rounds": 0}}"""
+    options = {"PROFILE": "smoke", "MODEL": "shipped", "SWEEP": "rerun"}
+    alone = run_notebook(after(code, "07", tmp_path), tmp_path / "out", **options)
+    assert "· Gap filler" not in printed(alone)
+    assert rows(alone, "ablations")["No edits"]["bleu"] == pytest.approx(100)
 
 
 def test_later_notebooks_reuse_what_the_taught_cells_built(course):
