@@ -21,7 +21,7 @@ from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.leaderboard import save_row
 from sentx_utils.evaluation.report import measures, report
-from sentx_utils.evaluation.score_files import FOLDER, read_scores, write_scores
+from sentx_utils.evaluation.score_files import update_scores
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.evaluation.search_study import ROW, ablations, curve
 from sentx_utils.methods.edit_folder import SHIPPED_SEARCH, load_search, save_search
@@ -71,12 +71,6 @@ def speed(corpus: Corpus) -> dict[str, Any]:
     return {"caption": f"{len(dev)} Yelp dev sentences; {hardware.describe()}", "rows": {ROW: row}}
 
 
-def save(part: str, table: dict[str, Any]) -> None:
-    saved = read_scores("search_scores") if (FOLDER / "search_scores.json").exists() else {}
-    write_scores("search_scores", saved | {part: table})
-    note(f"{part}: {table}")
-
-
 def main(parts: Sequence[str]) -> None:
     for part in parts:
         require_choice("part", part, PARTS)
@@ -96,11 +90,13 @@ def main(parts: Sequence[str]) -> None:
             save_row(ROW, report(corpus, found), {name: m.counts for name, m in found.items()})
             note(f"{part}: { ({name: round(m.value, 1) for name, m in found.items()}) }")
         elif part == "curve":
-            save(part, curve(search, Scorer(yelp, "test")))
+            update_scores("search_scores", part, curve(search, Scorer(yelp, "test")))
         elif part == "ablations":
-            save(part, ablations(search, Scorer(yelp, "dev", DEV_SENTENCES)))
+            update_scores(
+                "search_scores", part, ablations(search, Scorer(yelp, "dev", DEV_SENTENCES))
+            )
         elif part == "speed":
-            save(part, speed(yelp))
+            update_scores("search_scores", part, speed(yelp))
 
 
 if __name__ == "__main__":

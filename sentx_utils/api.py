@@ -121,17 +121,20 @@ def _folder(model: Folder | None) -> tuple[Path | None, int | None]:
 @lru_cache(maxsize=8)
 def _method_of(folder: Path, _changed_at: int | None) -> str:
     from sentx_utils import artifacts
+    from sentx_utils.methods.bundle import KIND
 
     info = artifacts.read(folder).info
     kind = info.get("kind") if isinstance(info, dict) else None
-    return kind if kind in ("edit-search", "template-vae") else "ac-mlm-ss"
+    known = {"edit-search": "edit-search", KIND: "edit-search", "template-vae": "template-vae"}
+    return known.get(str(kind), "ac-mlm-ss")
 
 
 @lru_cache(maxsize=1)
 def _search(folder: Path | None, _changed_at: int | None) -> "EditSearch":
+    from sentx_utils.methods.bundle import part_for
     from sentx_utils.methods.edit_folder import SHIPPED_SEARCH, load_search
 
-    return load_search(folder or SHIPPED_SEARCH)
+    return load_search(part_for(folder, "edit-search") if folder else SHIPPED_SEARCH)
 
 
 @lru_cache(maxsize=2)
@@ -144,12 +147,14 @@ def _rewriter(
     from sentx_utils.masking.frequency import FrequencyMasker
     from sentx_utils.methods import Method
     from sentx_utils.methods.baselines import RetrieveOnly, TemplateBased
+    from sentx_utils.methods.bundle import part_for
     from sentx_utils.methods.model_folder import SHIPPED, ModelFolder
     from sentx_utils.methods.raw_text import rewrite
     from sentx_utils.methods.retrieval import Retriever
     from sentx_utils.methods.vae_folder import SHIPPED_VAE, VAEFolder
     from sentx_utils.profiles import PROFILES
 
+    folder = folder and part_for(folder, method)
     if method == "template-vae":
         vae = VAEFolder(folder or SHIPPED_VAE)
         return partial(rewrite, method=vae.method, labels=vae.labels, predict=vae.critic.predict)

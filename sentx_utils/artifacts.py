@@ -17,7 +17,7 @@ from sentx_utils.home import home
 from sentx_utils.progress import note
 
 FORMAT_VERSION = 1
-_INFO, _WEIGHTS = "artifact.json", "weights.safetensors"
+INFO, _WEIGHTS = "artifact.json", "weights.safetensors"
 
 
 @dataclass
@@ -47,33 +47,38 @@ def write(folder: Path, artifact: Artifact) -> None:
         draft = Path(scratch, "draft")
         draft.mkdir()
         (draft / _WEIGHTS).write_bytes(weights)
-        (draft / _INFO).write_text(json.dumps(record, separators=(",", ":")), encoding="utf-8")
+        (draft / INFO).write_text(json.dumps(record, separators=(",", ":")), encoding="utf-8")
         try:
             draft.rename(folder)
         except OSError:
-            if not (folder / _INFO).exists():
+            if not (folder / INFO).exists():
                 raise
 
 
+def damaged(folder: Path, cause: str) -> SentxError:
+    return SentxError(
+        f"{folder} is damaged ({cause}); restore it, or delete it and train it again."
+    )
+
+
 def read(folder: Path) -> Artifact:
-    damaged = f"{folder} is damaged ({{}}); restore it, or delete it and train it again."
     try:
-        record = json.loads((folder / _INFO).read_text(encoding="utf-8"))
+        record = json.loads((folder / INFO).read_text(encoding="utf-8"))
         newer = record["format_version"] > FORMAT_VERSION
         if not newer:
             weights = (folder / _WEIGHTS).read_bytes()
             info, expected = record["info"], record["weights_sha256"]
     except OSError as error:
-        raise SentxError(damaged.format(f"cannot read {Path(error.filename).name}")) from error
+        raise damaged(folder, f"cannot read {Path(error.filename).name}") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise SentxError(damaged.format(f"{_INFO} is not valid")) from error
+        raise damaged(folder, f"{INFO} is not valid") from error
     if newer:
         raise SentxError(
             f"{folder} is in format {record['format_version']}, newer than this package's "
             f"{FORMAT_VERSION}; upgrade the package."
         )
     if hashlib.sha256(weights).hexdigest() != expected:
-        raise SentxError(damaged.format(f"{_WEIGHTS} does not match its hash"))
+        raise damaged(folder, f"{_WEIGHTS} does not match its hash")
     return Artifact(info, load(weights))
 
 

@@ -15,9 +15,10 @@ from sentx_utils.api import METHODS, transfer
 from sentx_utils.data.corpora import DATASETS, load_corpus
 from sentx_utils.data.lines import read_lines
 from sentx_utils.data.outputs import read_outputs
+from sentx_utils.data.own.corpus import read_own
 from sentx_utils.errors import SentxError
 from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import show_notes
+from sentx_utils.progress import note, show_notes
 
 _CHUNK = 256  # lines rewritten at a time
 
@@ -29,12 +30,15 @@ class _Parser(argparse.ArgumentParser):
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
-        prog="sentx", description="Flip the sentiment of text, score rewrites, or run the course."
+        prog="sentx",
+        description="Flip the sentiment of text, train a model, score rewrites, or run the course.",
     )
-    commands = parser.add_subparsers(required=True, metavar="{transfer,score,run}")
+    commands = parser.add_subparsers(required=True, metavar="{transfer,train,score,run}")
 
     flip = commands.add_parser("transfer", help="rewrite text, one line out for each line in")
-    flip.add_argument("--to", required=True, metavar="LABEL", help="negative or positive")
+    flip.add_argument(
+        "--to", required=True, metavar="LABEL", help="negative, positive, or a label of --model"
+    )
     flip.add_argument("--method", choices=METHODS, help=f"default: {METHODS[0]}, or the model's")
     flip.add_argument("--model", metavar="DIR", help="a model folder (default: the shipped one)")
     flip.add_argument(
@@ -43,6 +47,28 @@ def _parser() -> argparse.ArgumentParser:
     flip.add_argument("--input", metavar="FILE", type=Path, help="a plain text file")
     flip.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
     flip.set_defaults(command=_transfer)
+
+    train = commands.add_parser("train", help="train a model on your own labelled text")
+    train.add_argument(
+        "--data",
+        required=True,
+        metavar="FILE",
+        type=Path,
+        help="CSV, TSV, JSON Lines or xlsx, or a folder with one .txt file for each label",
+    )
+    train.add_argument("--out", required=True, metavar="DIR", type=Path, help="a new folder")
+    train.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
+    for kind in ("text", "label"):
+        train.add_argument(
+            f"--{kind}-column", metavar="C", help="its name or number; default: guessed"
+        )
+    train.add_argument(
+        "--labels", metavar="MAP", help="rename, merge or drop: 0=negative,1=positive,2="
+    )
+    train.add_argument("--sheet", metavar="NAME", help="which sheet of an xlsx file")
+    train.add_argument("--vae", action="store_true", help="also train the template VAE")
+    train.add_argument("--dry-run", action="store_true", help="say how the data is read, and stop")
+    train.set_defaults(command=_train)
 
     score = commands.add_parser("score", help="score a system's outputs on a test set")
     named = [name for name in DATASETS if name != "auto"]
@@ -87,6 +113,21 @@ def _transfer(args: argparse.Namespace) -> None:
     else:
         lines = read_lines(cast(io.BufferedReader, sys.stdin.buffer), "standard input")
         _write_rewrites(lines, args, 1 if sys.stdin.isatty() else _CHUNK)
+
+
+def _train(args: argparse.Namespace) -> None:
+    data = read_own(args.data, args.text_column, args.label_column, args.labels, args.sheet)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if args.dry_run:
+        print(*data.account, sep="\n")
+        return
+    for line in data.account:
+        note(line)
+    from sentx_utils.trainer import train_model  # after the checks, as it loads torch
+
+    print(train_model(data, args.out, PROFILES[args.profile], vae=args.vae).text())
+    note(f"The model and this report are in {args.out}; use it with `sentx transfer --model`")
 
 
 def _score(args: argparse.Namespace) -> None:

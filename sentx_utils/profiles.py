@@ -157,6 +157,40 @@ UNSHIPPED = replace(
     PROFILES["full"], ac_mlm=Schedule(3, 200, 32, 1e-3), soft_sampling=Schedule(2, 64, 32, 8e-4)
 )
 
+OWN_STEPS = 120  # on `quick`, for the filler and the critic: here they are the product, not a demo
+FEW = 1000  # sentences
+
+
+def for_own_data(profile: Profile, sentences: int, fine_tuning: bool) -> Profile:
+    """`profile` for a user's corpus. A model that already knows its labels is only nudged."""
+
+    def fitted(schedule: Schedule, passes: int | None = None) -> Schedule:
+        size = min(schedule.batch_size, max(16, sentences // 50))  # few sentences, yet many steps
+        if not (fine_tuning and passes):
+            return replace(schedule, batch_size=size)
+        return Schedule(passes, schedule.max_steps, size, schedule.learning_rate / 4)
+
+    lexicon, filler, critic = vars(profile.editing).values()
+    if profile.name == "quick":
+        filler, critic = (replace(s, epochs=3, max_steps=OWN_STEPS) for s in (filler, critic))
+    soft = fitted(profile.soft_sampling, passes=1)
+    if fine_tuning and sentences < FEW:  # a CNN that has read so little is a poor critic
+        soft = replace(soft, max_steps=max(1, sentences // 50))
+    return replace(
+        profile,
+        classifier=fitted(profile.classifier, passes=2),
+        cnn=fitted(profile.cnn),
+        soft_sampling=soft,
+        editing=EditSchedules(fitted(lexicon, 3), fitted(filler, 1), fitted(critic, 1)),
+        vae=replace(
+            profile.vae,
+            schedule=fitted(profile.vae.schedule),
+            critic=fitted(profile.vae.critic),
+            min_count=2 if sentences < 20_000 else profile.vae.min_count,
+        ),
+        scored=min(100, profile.scored) if profile.scored else 1000,
+    )
+
 
 @dataclass(frozen=True)
 class Thresholds:
@@ -170,4 +204,5 @@ MARKER_THRESHOLDS = {
     "yelp": Thresholds(15.0, 60.0),  # the authors fuse near 15; on dev, 60 keeps more content
     "amazon": Thresholds(6.5, 5.0),
     "starter": Thresholds(5.0, 5.0),
+    "own": Thresholds(8.0, 8.0),
 }

@@ -58,11 +58,15 @@ def is_word(word: str) -> bool:
     return word == "n't" or (word.isascii() and word.isalpha() and word.islower())
 
 
-def split_sentences(text: str) -> list[list[Token]]:
+def split_sentences(text: str, longest: int = MAX_WORDS) -> list[list[Token]]:
     """The tokens of `text`, sentence by sentence. No token is dropped."""
     sentences: list[list[Token]] = []
     for token in tokenize(text):
-        if not sentences or _ends_before(text, sentences[-1], token):
+        if (
+            not sentences
+            or len(sentences[-1]) >= longest
+            or _ends_before(text, sentences[-1], token)
+        ):
             sentences.append([])
         sentences[-1].append(token)
     return sentences
@@ -70,7 +74,7 @@ def split_sentences(text: str) -> list[list[Token]]:
 
 def _ends_before(text: str, sentence: Sequence[Token], following: Token) -> bool:
     gap = text[sentence[-1].end : following.start]
-    if len(sentence) >= MAX_WORDS or "\n" in gap:
+    if "\n" in gap:
         return True
     words = [token.word for token in sentence[-4:] if token.word not in "\"')”"]
     if not gap or not words or words[-1] not in ".!?…":

@@ -123,3 +123,48 @@ def test_a_swap_touches_only_its_own_characters(text):
         if token.word == "soup":
             expected[token.start : token.end] = "stew"
     assert splice(text, sentences, rewrites).lower() == "".join(expected).lower()
+
+
+edits = st.lists(
+    st.tuples(
+        st.integers(0, 30),
+        st.integers(0, 2),
+        st.lists(st.sampled_from(["stew", "fine"]), max_size=2),
+    ),
+    max_size=3,
+)
+prose = st.lists(st.sampled_from([*FRAGMENTS[:2], "the", *FRAGMENTS[4:10], ","]), min_size=1)
+
+
+def edited_words(words, changes):
+    """Replace, insert or delete, but only plain words, as the methods do."""
+    words = list(words)
+    for start, size, new in changes:
+        start %= len(words) or 1
+        if all(map(is_word, words[start : start + max(1, size)])):
+            words[start : start + size] = new
+    return words
+
+
+@given(prose, st.sampled_from([" ", "  ", "\t"]), edits)
+def test_any_edit_reads_back_as_its_words_and_spares_the_rest(parts, space, changes):
+    text = space.join(parts)
+    tokens = tokenize(text)
+    words = edited_words([token.word for token in tokens], changes)
+    output = splice(text, [tokens], [words])
+    assert [token.word for token in tokenize(output)] == words
+    for part in ("$4.50", "🍜", "你好", "<b>", "[MASK]"):
+        assert output.count(part) == text.count(part)
+
+
+@given(messy, messy, edits)
+def test_an_edit_stays_inside_its_own_line(before, after, changes):
+    text = f"{before}\nThe soup was cold\n{after}"
+    sentences = split_sentences(text)
+    rewrites = [
+        edited_words(words, changes) if tokens[0].start == len(before) + 1 else words
+        for tokens, words in zip(sentences, words_of(sentences), strict=True)
+    ]
+    output = splice(text, sentences, rewrites)
+    assert output.startswith(before + "\n") and output.endswith("\n" + after)
+    assert output.count("\n") == text.count("\n")

@@ -127,6 +127,8 @@ def test_a_file_gives_one_line_for_each_line(tmp_path, capsys, encoding, ending)
         ("transfer --to positive --input binary.dat", "not plain text"),
         ("transfer --to positive --input binary.dat Bad.", "one or the other"),
         ("transfer --to positive --strength -1 Bad.", "above 0"),
+        ("transfer --to positive --input long.txt", "Line 1 of long.txt has over 1,000,000"),
+        ("train --data missing.csv --out model", "no file or folder at missing.csv"),
         ("run --profile fast", "invalid choice"),
         ("run 99", "no notebook called '99'"),
     ],
@@ -134,9 +136,46 @@ def test_a_file_gives_one_line_for_each_line(tmp_path, capsys, encoding, ending)
 def test_an_error_is_one_line_and_a_failing_status(command, message, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "binary.dat").write_bytes(b"PK\x03\x04\0\0")
+    (tmp_path / "long.txt").write_text("a" * 1_000_001)
     assert main(command.split()) == 1
     out, err = capsys.readouterr()
     assert out == "" and message in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize("method", ["edit-search", "ac-mlm-ss", "template-vae"])
+def test_odd_lines_pass_through_one_for_one(tmp_path, capsys, method):
+    same = [
+        "",
+        "\t ",
+        "Суп был холодный.",
+        "الحساء بارد",
+        "[MASK] [SEP]",
+        "<gap>",
+        "<br/>",
+        "1\x0b2\u20283",
+    ]
+    flipped = "The [MASK] <gap> soup was <script>terrible</script> &amp; 冷"
+    (tmp_path / "in").write_text("\n".join([*same, flipped]), encoding="utf-8")
+    command = ["transfer", "--to", "positive", "--method", method, "--input", str(tmp_path / "in")]
+    assert main(command) == 0
+    *kept, last, end = capsys.readouterr().out.split("\n")
+    assert kept == same and end == ""
+    assert last.endswith("</script> &amp; 冷") and " [MASK] <gap> " in last and "<script>" in last
+
+
+def test_the_command_writes_each_chunk_before_it_reads_the_next(monkeypatch, capsys):
+    written = []
+
+    def lines(*_):
+        for _ in range(3):
+            yield from ["-"] * 256
+            written.append(capsys.readouterr().out.count("\n"))
+
+    monkeypatch.setattr("sentx_utils.cli.read_lines", lines)
+    assert (
+        main(["transfer", "--to", "positive", "--method", "template-vae", "--input", __file__]) == 0
+    )
+    assert written == [256] * 3
 
 
 def test_the_command_reads_standard_input():

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import cycle
 
 from sentx_utils.data.lexicons import STARTER, Lexicon, read_hu_liu, read_starter, read_zeng
 from sentx_utils.data.sources import Unavailable, decode_lines, fetch, sources
@@ -66,9 +67,9 @@ class Corpus:
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def targets(self, split: Split) -> list[str]:
-        """Where each sentence is to be transferred: the next label, so with two, the other."""
-        following = dict(zip(self.labels, self.labels[1:] + self.labels[:1], strict=True))
-        return [following[label] for label in split.labels]
+        """Where each sentence is to be transferred: each of the other labels in turn."""
+        turns = {own: cycle([x for x in self.labels if x != own]) for own in self.labels}
+        return [next(turns[label]) for label in split.labels]
 
 
 def load_corpus(dataset: str = "auto", whole: bool = False) -> Corpus:

@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from sentx_utils.text import Words, is_word
 
-GAP, NOTHING = "<gap>", ""
+GAP, NOTHING = " <gap> ", ""  # the spaces tell it from any token of a user's text
 HELPERS = frozenset(  # what may stand before the opinion word in a phrase
     {"do", "does", "did", "would", "will", "can", "could", "not", "no", "never", "be"}
     | {"a", "an", "the", "very", "so", "too", "really", "highly", "definitely"}

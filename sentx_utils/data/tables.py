@@ -1,38 +1,53 @@
 """A user's spreadsheet, saved as xlsx or as text with commas, semicolons or tabs."""
 
 import csv
-import io
 import warnings
+import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 from sentx_utils.data.lines import read_lines
 from sentx_utils.errors import SentxError
 
 Rows = list[list[str]]
+MAX_BYTES = 500_000_000
 
 
-def _worksheets(path: Path) -> list[Rows]:
+def is_workbook(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"\xd0\xcf\x11\xe0":
+        raise SentxError(f"{path} is an old or a locked Excel file; save it as plain xlsx or CSV.")
+    return start[:3] == b"PK\x03"
+
+
+def worksheets(path: Path) -> dict[str, Rows]:
     from openpyxl import load_workbook  # slow to import
 
     try:
-        with warnings.catch_warnings(action="ignore"):  # about features that it cannot read
-            book = load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+        with ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size <= MAX_BYTES:
+            with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+                sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+                for sheet in sheets:
+                    sheet.reset_dimensions()  # some programs write them wrongly
+                return {
+                    s.title: [["" if v is None else str(v) for v in row] for row in s.values]
+                    for s in sheets
+                }
+    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError, zlib.error) as error:
         raise SentxError(f"{path} is not a whole xlsx file; save it as xlsx or CSV.") from error
-    return [
-        [["" if value is None else str(value) for value in row] for row in sheet.values]
-        for sheet in book.worksheets
-    ]
+    raise SentxError(f"{path} unpacks to over {MAX_BYTES / 1e6:,.0f} MB; use a sample of it.")
 
 
 def _readings(path: Path) -> Iterator[Rows]:
     """Each worksheet or, for a text file, the rows that each separator would give."""
+    if is_workbook(path):
+        yield from worksheets(path).values()
+        return
     with path.open("rb") as file:
-        if file.peek(2)[:2] == b"PK":
-            yield from _worksheets(path)
-            return
         lines = [line + "\n" for line in read_lines(file, str(path))]
     for separator in ",;\t":
         try:

@@ -29,6 +29,10 @@ class Vocabulary:
         counts = Counter(word for words in sentences for word in words)
         return cls(sorted(word for word, count in counts.items() if count >= min_count))
 
+    def after(self, first: "Vocabulary") -> "Vocabulary":
+        """These words added to `first`, whose own words keep their ids."""
+        return Vocabulary([*first.words, *(word for word in self.words if word not in first)])
+
     def __len__(self) -> int:
         return len(self.words) + UNKNOWN + 1
 

@@ -29,19 +29,26 @@ Scores = dict[str, float | None]  # None where a metric cannot be computed
 class Scorer:
     """Scores rewrites of the "dev" or "test" sentences, or of a fixed sample of `size` of them.
 
-    Dev has no references, so its BLEU is against the source.
+    With no references, as on dev, BLEU is against the source. `among` limits the rows to draw on.
     """
 
-    def __init__(self, corpus: Corpus, split: str, size: int | None = None) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        split: str,
+        size: int | None = None,
+        among: Sequence[int] | None = None,
+    ) -> None:
         require_choice("split", split, ("dev", "test"))
         whole = corpus.dev if split == "dev" else corpus.test
-        self.corpus, self.rows = corpus, whole.sample_rows(size)
+        among = among or range(len(whole))
+        self.corpus, self.rows = corpus, [among[i] for i in whole.take(among).sample_rows(size)]
         self.split = whole.take(self.rows)
         self.targets = corpus.targets(self.split)
         self.references = self.split.references or [[words] for words in self.split.sentences]
         self.judge, self.strong = InDomainJudge(corpus), strong_words(corpus)
         count = len(self.references[0])
-        against = f"{count} reference{'s' * (count > 1)}" if split == "test" else "the source"
+        against = f"{count} reference{'s' * (count > 1)}" if whole.references else "the source"
         name = "Model-written starter corpus" if corpus.name == "starter" else corpus.name.title()
         self.author = "Reference (model-written)" if corpus.name == "starter" else "Human"
         self.caption = f"{name}, {len(self.split):,} {split} sentences; BLEU against {against}"

@@ -156,7 +156,7 @@ def template_vae(
     model: Callable[..., TemplateVAE] = TemplateVAE,
     loss: Callable[..., dict[str, Tensor]] = objective,
 ) -> Trained[DecodeWithTemplate]:
-    """The VAE, trained to rebuild each sentence and to convince `cnn` of the next label."""
+    """The VAE, trained to rebuild each sentence and to convince `cnn` of another label."""
     settings, data = run.profile.vae, run.corpus.train
     require_choice("part", variant.without or "none", ("none", "template", "content", "critic"))
     lexicon = sample_lexicon(run.corpus.lexicon, variant.lexicon_share, run.seed)
@@ -178,7 +178,8 @@ def template_vae(
 
     def batch(rows: list[int]) -> dict[str, Tensor]:
         encoded = encoder.encode([data.sentences[i] for i in rows], [data.labels[i] for i in rows])
-        return encoded | {"targets": (encoded["labels"] + 1) % len(encoder.labels)}
+        shifts = 1 + torch.tensor(rows) % (len(encoder.labels) - 1)
+        return encoded | {"targets": (encoded["labels"] + shifts) % len(encoder.labels)}
 
     def fit(folder: Path) -> History:
         bound = partial(loss, cnn=cnn.model.cnn, settings=settings)

@@ -23,7 +23,7 @@ from sentx_utils.models.word_pairs import WordPairs, count_pairs
 from sentx_utils.profiles import Schedule
 from sentx_utils.search.advisers import Advisers
 from sentx_utils.stages import infilling, masking
-from sentx_utils.stages.run import Run, load_or_train
+from sentx_utils.stages.run import Run, inherit, load_or_train
 from sentx_utils.text import spell_out
 from sentx_utils.training import History, Loss, Trained, train
 
@@ -37,10 +37,12 @@ def lexicon(
     start: Trained[Infiller],
     model: Callable[..., nn.Module] = LearntLexicon,
     loss: Loss = lexicon_loss,
+    parent: LexiconReader | None = None,
 ) -> Trained[LexiconReader]:
     """The learnt lexicon, over the word vectors of the AC-MLM `start`."""
     data, labels, schedule = run.corpus.train, run.corpus.labels, run.profile.editing.lexicon
     vocabulary = Vocabulary.of(map(spell_out, data.sentences), min_count=5)
+    vocabulary = vocabulary.after(parent.vocabulary) if parent else vocabulary
     table = start.model.word_table
     torch.manual_seed(run.seed)
     network = model(len(vocabulary), len(labels), table.shape[1]).to(hardware.device())
@@ -56,7 +58,8 @@ def lexicon(
             network, loss, batch, lengths, schedule, name=name, seed=run.seed, checkpoints=folder
         )
 
-    key = run.key(run.profile.bert, schedule, model, loss, Vocabulary)
+    inherited = parent and inherit(network, parent.model)
+    key = run.key(run.profile.bert, schedule, model, loss, Vocabulary, inherited)
     return load_or_train(name, key, reader, network, fit)
 
 
@@ -109,10 +112,12 @@ def filler(
     lexicon: Trained[LexiconReader],
     model: Callable[..., nn.Module] = GapFiller,
     punch: Callable[..., tuple[list[str], list[str]]] = punch_gaps,
+    parent: Filler | None = None,
 ) -> Trained[Filler]:
     """A copy of the AC-MLM `start`, taught to fill gaps of any size."""
     schedule, labels = run.profile.editing.filler, run.corpus.labels
-    reader = Filler.from_infiller(start.model, extra_answers(run, lexicon.model), model)
+    phrases = [*(parent.phrases if parent else []), *extra_answers(run, lexicon.model)]
+    reader = Filler.from_infiller(start.model, list(dict.fromkeys(phrases)), model)
     opinions = {w for words in lexicon.model.opinion_words(labels).values() for w in words}
     numbers = {name: i for i, name in enumerate(reader.answers) if reader.allowed[i]}
     data = _sample(run, schedule, "gaps")
@@ -123,7 +128,8 @@ def filler(
         encoded = reader.encode([words for words, _ in punched], [data.labels[i] for i in rows])
         return encoded | {"answers": torch.tensor(answers, dtype=torch.long)}
 
-    key = run.key(start.key, lexicon.key, reader.phrases, model, punch)
+    inherited = parent and inherit(reader.model, parent.model)
+    key = run.key(start.key, lexicon.key, reader.phrases, model, punch, inherited)
     return _fine_tune(run, "Gap filler", key, reader, reconstruction_loss, batch, data, schedule)
 
 
@@ -133,6 +139,7 @@ def critic(
     lexicon: Trained[LexiconReader],
     model: Callable[..., nn.Module] = Critic,
     loss: Loss = critic_loss,
+    parent: CriticReader | None = None,
 ) -> Trained[CriticReader]:
     """Another copy of `start`, taught to label sentences and to tell real ones from damaged."""
     schedule, labels = run.profile.editing.critic, run.corpus.labels
@@ -157,7 +164,11 @@ def critic(
             "sound": torch.tensor([float(a == b) for a, b in zip(real, shown, strict=True)]),
         }
 
-    key = run.key(start.key, lexicon.key, model, loss, damage)
+    inherited = parent and inherit(reader.model, parent.model)
+    if parent:  # soundness is the last output, however many labels come before it
+        for weight in reader.model.get_submodule("output").parameters():
+            weight.data[[len(parent.labels), -1]] = weight.data[[-1, len(parent.labels)]]
+    key = run.key(start.key, lexicon.key, model, loss, damage, inherited)
     return _fine_tune(run, "Critic", key, reader, loss, batch, data, schedule)
 
 

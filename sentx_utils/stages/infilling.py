@@ -20,7 +20,7 @@ from sentx_utils.models.infiller import Infiller
 from sentx_utils.models.soft_sampling import soft_sampling_loss
 from sentx_utils.models.text_cnn import TextCNN, cnn_loss
 from sentx_utils.profiles import Schedule
-from sentx_utils.stages.run import Run, load_or_train
+from sentx_utils.stages.run import Run, inherit, load_or_train
 from sentx_utils.training import History, Loss, Trained, train
 
 
@@ -81,6 +81,7 @@ def ac_mlm(
     model: Callable[..., nn.Module] = ACMLM,
     adapt: Callable[[nn.Module, int], None] = add_adapters,
     loss: Loss = reconstruction_loss,
+    parent: Infiller | None = None,
 ) -> Trained[Infiller]:
     """BERT, fine-tuned to restore what `masker` hides. The masks themselves are in the key."""
     profile, schedule = run.profile, run.profile.ac_mlm
@@ -89,7 +90,7 @@ def ac_mlm(
         profile.bert, run.corpus.labels, profile.adapter_rank, model, adapt
     )
     examples = Examples(run, masker, infiller.pieces, schedule, "reconstruction")
-    key = run.key(model, adapt, loss)
+    key = run.key(model, adapt, loss, parent and inherit(infiller.model, parent.model))
     return _fine_tune(run, "AC-MLM", key, infiller, loss, examples.own, examples, schedule)
 
 

@@ -16,7 +16,7 @@ from sentx_utils.masking.fusion import FusionMasker, vet_markers
 from sentx_utils.models.attention_classifier import AttentionClassifier, classifier_loss
 from sentx_utils.models.word_classifier import WordClassifier
 from sentx_utils.profiles import MARKER_THRESHOLDS
-from sentx_utils.stages.run import Run, load_or_train
+from sentx_utils.stages.run import Run, inherit, load_or_train
 from sentx_utils.training import History, Loss, Trained, train
 
 
@@ -28,11 +28,15 @@ def markers(run: Run, find: Callable[[Split, float], Markers] = find_markers) ->
 
 
 def classifier(
-    run: Run, model: Callable[..., nn.Module] = AttentionClassifier, loss: Loss = classifier_loss
+    run: Run,
+    model: Callable[..., nn.Module] = AttentionClassifier,
+    loss: Loss = classifier_loss,
+    parent: WordClassifier | None = None,
 ) -> Trained[WordClassifier]:
     """The BiLSTM with attention."""
     data, labels, schedule = run.corpus.train, run.corpus.labels, run.profile.classifier
     vocabulary = Vocabulary.of(data.sentences)
+    vocabulary = vocabulary.after(parent.vocabulary) if parent else vocabulary
     torch.manual_seed(run.seed)
     network = model(len(vocabulary), len(labels)).to(hardware.device())
     name = "Attention classifier"
@@ -49,7 +53,7 @@ def classifier(
             network, loss, batch, lengths, schedule, name=name, seed=run.seed, checkpoints=folder
         )
 
-    key = run.key(schedule, model, loss, Vocabulary)
+    key = run.key(schedule, model, loss, Vocabulary, parent and inherit(network, parent.model))
     return load_or_train(name, key, WordClassifier(network, vocabulary, labels), network, fit)
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from torch import nn
 
-from sentx_utils.artifacts import Artifact, load_or_build
+from sentx_utils.artifacts import Artifact, digest, load_or_build
 from sentx_utils.data.corpora import Corpus
 from sentx_utils.fingerprint import fingerprint
 from sentx_utils.profiles import Profile
@@ -25,6 +25,14 @@ class Run:
     def key(self, *ingredients: object) -> str:
         """An artifact's key: this data and seed, plus the settings and code that build it."""
         return fingerprint(self.corpus.digest, self.corpus.labels, self.seed, ingredients)
+
+
+def inherit(network: nn.Module, parent: nn.Module) -> str:
+    """Start from `parent`'s weights, and return their hash. Rows for new words or labels stay."""
+    weights = trainable(parent)
+    for name, weight in trainable(network).items():
+        weight.data[tuple(map(slice, weights[name].shape))] = weights[name].data
+    return digest(weights)
 
 
 def load_or_train(

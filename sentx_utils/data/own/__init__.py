@@ -1,0 +1,1 @@
+"""A user's labelled text: `files` to `columns` to `labels` to a `corpus`, with a `ledger`."""
