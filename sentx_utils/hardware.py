@@ -11,6 +11,8 @@ def device() -> torch.device:
     """A CUDA GPU if there is one. Apple's MPS is used only when SENTX_DEVICE asks for it."""
     name = os.environ.get("SENTX_DEVICE") or ("cuda" if torch.cuda.is_available() else "cpu")
     require_choice("SENTX_DEVICE", name, ("cpu", "cuda", "mps"))
+    if name == "cuda" and "LOCAL_RANK" in os.environ:  # one of `accelerate launch`'s processes
+        return torch.device(name, int(os.environ["LOCAL_RANK"]))
     return torch.device(name)
 
 

@@ -1,6 +1,7 @@
 """The one training loop: any model, any loss, on a CPU or a GPU, resumable after a kill."""
 
 import json
+import math
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Any, Generic, TypeVar
 
 import torch
 from accelerate import Accelerator
-from accelerate.utils import AutocastKwargs, send_to_device
+from accelerate.utils import AutocastKwargs, DistributedDataParallelKwargs, send_to_device
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
@@ -117,7 +118,8 @@ def train(
 
     `lengths` has one entry for each training row. A batch that is a dict gains the `step`, for a
     loss with a schedule. A run that finds a checkpoint carries on from it, and ends with the
-    weights that an unbroken run would have had.
+    weights that an unbroken run would have had. Under `accelerate launch`, the processes share
+    each batch and average their gradients, and only the first saves checkpoints.
     """
     if not lengths:
         raise SentxError(f"{name} has nothing to train on; check the corpus and the masker.")
@@ -125,8 +127,12 @@ def train(
     accelerator = Accelerator(
         cpu=hardware.device().type == "cpu",
         mixed_precision=hardware.precision().replace("fp32", "no"),
-        kwargs_handlers=[AutocastKwargs(enabled=mixed_precision)],
+        kwargs_handlers=[
+            AutocastKwargs(enabled=mixed_precision),
+            DistributedDataParallelKwargs(find_unused_parameters=True),  # as in an ablation
+        ],
     )
+    rank, processes = accelerator.process_index, accelerator.num_processes
     weights = trainable(model.to(accelerator.device))
     plain = _optimizer(optimizer, list(weights.values()), schedule.learning_rate)
     objective, stepper = accelerator.prepare(_Objective(model, loss), plain)
@@ -139,11 +145,15 @@ def train(
     objective.train()
     with _frozen_matrices_as(model, hardware.dtype() if mixed_precision else torch.float32):
         for step in range(len(history), len(plan)):
-            torch.manual_seed(seed * 1_000_003 + step)  # so a resumed run draws the same dropout
+            # Seeded at each step, so that a resumed run draws the same dropout.
+            torch.manual_seed((seed * 1_000_003 + step) * processes + rank)
             stepper.param_groups[0]["lr"] = learning_rate(step, len(plan), schedule.learning_rate)
-            batch = send_to_device(make_batch(plan[step]), accelerator.device)
+            rows = plan[step][rank::processes] or plan[step]  # a last batch may be too small
+            batch = send_to_device(make_batch(rows), accelerator.device)
             losses = objective(batch | {"step": step} if isinstance(batch, dict) else batch)
-            if not losses["loss"].isfinite():
+            own = torch.stack([v.detach().float().to(accelerator.device) for v in losses.values()])
+            means = dict(zip(losses, accelerator.reduce(own, "mean").tolist(), strict=True))
+            if not math.isfinite(means["loss"]):
                 raise SentxError(
                     f"{name}'s loss is not finite at step {step + 1}; "
                     "check any edit to the loss, or lower the learning rate."
@@ -152,10 +162,11 @@ def train(
             accelerator.clip_grad_norm_(weights.values(), 1.0)
             stepper.step()
             stepper.zero_grad()
-            history.append({part: round(value.item(), 4) for part, value in losses.items()})
+            history.append({part: round(value, 4) for part, value in means.items()})
             recent = [record["loss"] for record in history[-20:]]
             progress.update(step + 1, f" steps, loss {sum(recent) / len(recent):.2f}")
-            checkpoint.save_if_due(history)
+            if accelerator.is_main_process:
+                checkpoint.save_if_due(history)
 
     model.eval()
     note(f"{name}: trained for {len(plan)} steps ({duration(time.monotonic() - progress.started)})")
