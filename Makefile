@@ -1,9 +1,10 @@
 PYTHON ?= python3
 PROFILE ?= quick
 DATASET ?= auto
+COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
 
-.PHONY: run test lab
+.PHONY: run test lab colab-check
 
 run: .venv/.installed
 	$(BIN)/sentx run --profile $(PROFILE) --dataset $(DATASET)
@@ -12,10 +13,18 @@ test: .venv/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lab: .venv/.installed-lab
 	$(BIN)/jupyter lab notebooks
+
+colab-check: .venv/.installed .venv-colab/.installed
+	$(BIN)/python scripts/check_colab.py .venv-colab/bin/python
+
+.venv-colab/.installed: colab-versions.txt
+	$(COLAB_PYTHON) -m venv --clear .venv-colab
+	.venv-colab/bin/python -m pip install --quiet --no-compile --requirement colab-versions.txt
+	@touch $@
 
 .venv/.installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed; name one with PYTHON=...")'

@@ -6,13 +6,21 @@ Prose may have changed since the run; code may not.
 
 import argparse
 import base64
+import hashlib
 from pathlib import Path
 
 import nbformat
 from nbconvert.preprocessors import CoalesceStreamsPreprocessor
 from nbformat import NotebookNode
+from set_address import with_address
 
 ROOT = Path(__file__).parents[1]
+
+
+def code_hash(notebook: NotebookNode) -> str:
+    """Of the code cells, whatever the repository's address. It is saved beside their outputs."""
+    code = [with_address(cell.source, "") for cell in notebook.cells if cell.cell_type == "code"]
+    return hashlib.sha256("\0".join(code).encode()).hexdigest()[:16]
 
 
 def with_outputs(path: Path, executed: Path) -> NotebookNode:
@@ -28,6 +36,7 @@ def with_outputs(path: Path, executed: Path) -> NotebookNode:
         for output in cell.outputs:
             if "execution_count" in output:
                 output.execution_count = count
+    notebook.metadata["sentx"] = {"outputs_of": code_hash(notebook)}
     return notebook
 
 

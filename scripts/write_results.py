@@ -95,6 +95,9 @@ def blocks() -> dict[str, str]:
         ),
         "search_speed": table("Method", **saved_search_scores()["speed"]),
     }
+    found |= {f"speed_{name}": table("Run", **part) for name, part in read_scores("speed").items()}
+    for part, first in {"spreadsheet": "System", "styles": "Direction", "streaming": "Run"}.items():
+        found[f"own_{part}"] = table(first, **read_scores("own_data_scores")[part])
     for dataset in DATASETS:
         study = saved_study(dataset)
         variants = beside_the_paper(study["rows"], [*ABLATIONS, *LEXICON_SIZES], dataset)

@@ -2,12 +2,17 @@ import os
 import socket
 
 import pytest
+import torch
 from hypothesis import settings
 
 from sentx_utils import stages
 from sentx_utils.data import sources
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.profiles import PROFILES
+
+if os.environ.get("PYTEST_XDIST_WORKER"):  # the workers share the cores
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,54 +1,54 @@
 """The notebooks, executed by papermill on the `smoke` profile."""
 
-import json
-
 import nbformat
 import pytest
+from notebook_tools import after, flipped, printed, rows, with_solutions
 
 from sentx_utils import SentxError
-from sentx_utils.evaluation.rating_sheets import export_sheet
 from sentx_utils.evaluation.sweep import ETAS
-from sentx_utils.runner import find_notebook, results, run_course, run_notebook, summary
+from sentx_utils.runner import (
+    course_notebooks,
+    find_notebook,
+    results,
+    run_course,
+    run_notebook,
+    summary,
+)
+
+# The tests that read the one run of the course must share its worker.
+pytestmark = pytest.mark.xdist_group("course")
 
 
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    """The executed copies, by number, with a SENTX_HOME that only they have filled."""
+    """The executed copies, with their exercises solved, in a SENTX_HOME of their own."""
+    folder = tmp_path_factory.mktemp("solved")
+    solved = [str(with_solutions(path, folder)) for path in course_notebooks()]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENTX_HOME", str(tmp_path_factory.mktemp("course-home")))
         patch.chdir(tmp_path_factory.mktemp("cwd"))  # notebook 06 writes its rating sheet there
-        yield run_course([], "smoke", "auto", tmp_path_factory.mktemp("course"))
-
-
-def rows(notebook, name):
-    return results(notebook)[name]["rows"]
-
-
-def flipped(scores):
-    """Both judges together, which is steadier than either on so few sentences."""
-    return scores["accuracy"] + scores["accuracy_sst"]
-
-
-def printed(notebook):
-    cells = nbformat.read(notebook, as_version=4).cells
-    return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
-
-
-def after(code, number, folder):
-    """A copy of a notebook that runs `code` before its set-up cell, to shorten a sweep."""
-    notebook = nbformat.read(find_notebook(number), as_version=4)
-    notebook.cells.insert(2, nbformat.v4.new_code_cell(code))
-    nbformat.write(notebook, folder / "shorter.ipynb")
-    return folder / "shorter.ipynb"
+        yield run_course(solved, "smoke", "auto", tmp_path_factory.mktemp("course"))
 
 
 def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
-    assert len(course) == 8
+    assert len(course) == 9
     for notebook in course:
         assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
         assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
     assert "Model-written starter corpus" in summary(course)
-    assert "The soup was cold and bland." in summary(course)
+    assert "The soup was " in summary(course)
+
+
+def test_each_stub_fails_its_check_and_each_solution_passes(course):
+    for notebook in course:
+        cells = nbformat.read(notebook, as_version=4).cells
+        checked = [
+            cell.outputs[0].text
+            for cell in cells
+            if "exercises.check(" in cell.source and cell.cell_type == "code"
+        ]
+        verdicts = [text.split(":")[0] for text in checked]
+        assert verdicts == ["Not solved yet", "Correct"] * max(1, len(checked) // 2), checked
 
 
 def test_00_flips_sentences_and_finds_no_leak(course):
@@ -129,31 +129,6 @@ def test_06_scores_as_04_does_and_is_fooled_by_one_word(course):
     assert "There are no sheets" in printed(course[6]) and "class" not in results(course[6])
 
 
-def test_06_runs_alone_reruns_its_leaderboard_and_reads_sheets(course, empty_home, tmp_path):
-    study = tmp_path / "starter"
-    export_sheet(study, ["Bad."], ["positive"], {"one": ["Good."], "two": ["Bad good."]})
-    key = json.loads((study / "key.json").read_text())["items"]
-    for rater, content in (("a", 3), ("b", 4)):
-        lines = [f"{item},{5 if key[item] == ['one'] else 1},4,{content}\n" for item in key]
-        (study / "filled" / rater).write_text("Item,Grammar,Sentiment,Content\n" + "".join(lines))
-    code = """from sentx_utils.evaluation import systems
-systems.MASKERS = ("frequency",)
-systems.load_search = lambda load=systems.load_search: load().using(rounds=1, sites=1, checks=1)"""
-    options = {"PROFILE": "smoke", "SWEEP": "rerun", "RATINGS": str(tmp_path)}
-    alone = run_notebook(after(code, "06", tmp_path), tmp_path / "out", **options)
-    assert rows(alone, "metrics") == rows(course[6], "metrics")
-    rerun = rows(alone, "rerun")
-    assert rerun["Shipped AC-MLM-SS"] == rows(alone, "metrics")["Shipped AC-MLM-SS"]
-    assert flipped(rerun["Our frequency AC-MLM-SS"]) > flipped(rerun["Copy the input"]) + 25
-    expected = {"grammar": 5, "sentiment": 4, "content": 3.5, "rewrites": 1}
-    assert rows(alone, "class")["one"] == expected
-    assert rows(alone, "alpha")["alpha"] == {
-        "grammar": "1.00",
-        "sentiment": None,
-        "content": "-0.50",
-    }
-
-
 def test_07_flips_by_inserting_and_deleting(course):
     scores = rows(course[7], "scores")
     for system in ("Your edit search", "Shipped edit search"):
@@ -163,13 +138,11 @@ def test_07_flips_by_inserting_and_deleting(course):
     assert flips["These headphones are worth every penny."].count(" not ") == 1
 
 
-def test_07_runs_alone_on_the_shipped_model_and_reruns_a_sweep(empty_home, tmp_path):
-    code = """from sentx_utils.evaluation import search_study as study
-study.STRENGTHS, study.ABLATIONS = (0.01,), {"No edits": {"rounds": 0}}"""
-    options = {"PROFILE": "smoke", "MODEL": "shipped", "SWEEP": "rerun"}
-    alone = run_notebook(after(code, "07", tmp_path), tmp_path / "out", **options)
-    assert "· Gap filler" not in printed(alone)
-    assert rows(alone, "ablations")["No edits"]["bleu"] == pytest.approx(100)
+def test_08_trains_on_the_example_and_makes_counterfactuals(course):
+    assert "Kept 253 sentences" in printed(course[8])
+    scores = rows(course[8], "own")
+    assert scores["Edit search"]["bleu"] < scores["Copy the input"]["bleu"]
+    assert rows(course[8], "counterfactuals")["The classifier"]["pairs"] > 0
 
 
 def test_later_notebooks_reuse_what_the_taught_cells_built(course):

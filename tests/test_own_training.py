@@ -19,6 +19,7 @@ from sentx_utils.methods.model_folder import save_model
 from sentx_utils.stages import adapting
 from sentx_utils.text import detokenize
 
+pytestmark = pytest.mark.xdist_group("own")  # one worker, so that the model trains once
 PLAIN = ["average", "ordinary", "adequate"]
 
 

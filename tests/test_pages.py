@@ -1,8 +1,11 @@
 """The committed notebooks and docs, as files."""
 
+import re
+
 import nbformat
 import pytest
 import write_results
+from publish_notebooks import ROOT, code_hash
 from sync_notebooks import sync
 
 from sentx_utils.course import show
@@ -36,6 +39,23 @@ def test_notebooks_are_committed_from_a_quick_yelp_run_without_corpus_lines(path
     assert code[1].source == tagged(nbformat.read(find_notebook("00"), 4), "set-up")[0].source
     assert "Profile quick" in code[1].outputs[0].text and "Data: yelp" in code[1].outputs[0].text
     assert not any(cell.outputs for cell in tagged(notebook, "corpus-lines"))
+
+
+@pytest.mark.parametrize("path", course_notebooks(), ids=lambda path: path.stem)
+def test_the_committed_outputs_come_from_this_code(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert notebook.metadata.sentx.outputs_of == code_hash(notebook), "run it, and publish it"
+    tagged(notebook, "exercise")[-1].source += "1"
+    assert notebook.metadata.sentx.outputs_of != code_hash(notebook)
+
+
+def test_the_paper_map_names_real_code():
+    page = (ROOT / "docs" / "papers.md").read_text(encoding="utf-8")
+    links = re.findall(r"\[`(\w+)`\]\(\.\./(\S+\.py)\)", page)
+    assert len(links) > 30
+    for name, file in links:
+        code = (ROOT / file).read_text(encoding="utf-8")
+        assert re.search(rf"^(def |class )?{name}\b", code, re.MULTILINE), (name, file)
 
 
 @pytest.mark.parametrize("path", write_results.PAGES, ids=lambda path: path.name)

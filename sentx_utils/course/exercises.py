@@ -1,0 +1,137 @@
+"""Instant checks for the notebooks' exercises. A check prints its verdict, and never raises."""
+
+import math
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor, tensor
+
+LOG3 = math.log(3)
+
+
+def _value_and_gradient(answer: Callable[..., Any], logits: Tensor, *rest: Any) -> Any:
+    if (vectors := answer(logits.requires_grad_(), *rest)) is None:
+        return None
+    slope = torch.autograd.grad(vectors.sum(), logits)[0] if vectors.requires_grad else 0 * logits
+    return {"value": vectors.detach(), "gradient of its sum": slope}
+
+
+def _lazy_verdict(text: str) -> str:
+    return "positive" if "good" in text else "negative"
+
+
+# For each exercise, (arguments, the right result).
+CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
+    "gained": [
+        (("The soup was cold.", "The soup was hot and tasty."), {"hot", "and", "tasty"}),
+        (("It was good!", "it wasn't GOOD."), {"n't", "."}),
+    ],
+    "fewest_sightings": [((15, 0), 15), ((15, 3), 60), ((6.5, 0), 6), ((6.5, 1), 13)],
+    "with_negators": [
+        ((["i", "would", "not", "recommend", "it"], [3]), [2, 3]),
+        ((["never", "very", "good"], [2]), [0, 2]),
+        ((["not", "that", "it", "was", "bad"], [4]), [4]),
+        ((["bad", "or", "not"], [0]), [0]),
+        ((["not", "nice", "fresh"], [1, 2]), [0, 1, 2]),
+    ],
+    "attend": [
+        (
+            (
+                tensor([[0, LOG3, 9]]),
+                tensor([[[4.0, 0], [0, 8], [5, 5]]]),
+                tensor([[True, True, False]]),
+            ),
+            tensor([[1.0, 6]]),
+        )
+    ],
+    "top_share": [
+        (([0.125, 0.25, 0.5, 0.125], 0.7), [1, 2]),
+        (([0.25, 0.5, 0.25], 0.5), [1]),
+        (([0.5, 0.125, 0.375], 0.9), [0, 1, 2]),
+    ],
+    "adapter_weights": [((768, 768, 8), 12_288), ((768, 3072, 8), 30_720), ((3, 5, 1), 8)],
+    "merged": [
+        (
+            (tensor([[1.0, 0], [0, 1]]), tensor([[1.0], [2]]), tensor([[3.0, 4]])),
+            tensor([[4.0, 6], [4, 9]]),
+        )
+    ],
+    "effective_words": [
+        ((tensor([1.0, 1, 1, 1]), 0.5), 4.0),
+        ((tensor([0, LOG3 / 2]), 0.5), 1.7548),
+    ],
+    "straight_through": [
+        (
+            (tensor([[0, LOG3 / 2]]), tensor([[2.0], [10]]), 0.5),
+            {"value": tensor([[10.0]]), "gradient of its sum": tensor([[-3.0, 3]])},
+        )
+    ],
+    "gumbel_max": [
+        ((tensor([0.6, 0.3, 0.1]), tensor([0.5, 0.5, 0.5])), 0),
+        ((tensor([0.6, 0.3, 0.1]), tensor([0.5, 0.6, 0.9])), 2),
+        ((tensor([0.6, 0.3, 0.1]), tensor([0.5, 0.69, 0.1])), 0),
+        ((tensor([0.6, 0.3, 0.1]), tensor([0.2, 0.6, 0.5])), 1),
+    ],
+    "free_bits": [((tensor([[0.0, 2], [1, 3]]), torch.zeros(2, 2), 0.25), tensor([2.25, 5]))],
+    "margin": [((50, 100), 9.8), ((90, 900), 1.96), ((100, 200), 0.0)],
+    "distinct": [
+        (([["very", "very", "good"], ["good"]], 1), 50.0),
+        (([["so", "so", "good"], ["so", "good"], ["bad"]], 2), 66.667),
+    ],
+    "break_even": [((3.0, 10.0, 4.0), 0.5), ((6.0, 2.5, 0.5), 3.0)],
+    "apply_edits": [
+        ((["i", "do", "not", "like", "it"], [(1, 3, [])]), ["i", "like", "it"]),
+        (
+            (["it", "was", "good", "and", "hot"], [(2, 2, ["not"]), (4, 5, ["too", "cold"])]),
+            ["it", "was", "not", "good", "and", "too", "cold"],
+        ),
+    ],
+    "pair_accuracy": [
+        (
+            (
+                _lazy_verdict,
+                [
+                    (("good", "positive"), ("bad", "negative")),
+                    (("good", "positive"), ("not good", "negative")),
+                    (("no good", "negative"), ("fine", "positive")),
+                    (("awful", "negative"), ("lovely", "positive")),
+                ],
+            ),
+            25.0,
+        )
+    ],
+}
+_CALLERS = {"straight_through": _value_and_gradient}
+
+
+def _same(got: Any, wanted: Any) -> bool:
+    if isinstance(wanted, dict):
+        return all(_same(got[name], value) for name, value in wanted.items())
+    if isinstance(wanted, Tensor | float):
+        got, wanted = (torch.as_tensor(x, dtype=torch.float64) for x in (got, wanted))
+        return got.shape == wanted.shape and torch.allclose(got, wanted, atol=2e-3)
+    return bool(got == wanted)
+
+
+def check(answer: Callable[..., Any]) -> None:
+    """Try a function on the cases of the exercise that it is named after."""
+    name = getattr(answer, "__name__", repr(answer))
+    if name not in CASES:
+        print(f"There is no exercise called {name}; keep the function's name as it was.")
+        return
+    caller = _CALLERS.get(name, lambda function, *arguments: function(*arguments))
+    for arguments, wanted in CASES[name]:
+        call = f"{name}({', '.join(getattr(a, '__name__', repr(a)) for a in arguments)})"
+        try:
+            if (got := caller(answer, *deepcopy(arguments))) is None:
+                print(f"Not solved yet: {name} returns None.")
+                return
+            if not _same(got, wanted):
+                print(f"Not quite: {call}\n  gave   {got!r}\n  wanted {wanted!r}")
+                return
+        except Exception as error:  # a student's slip must not stop Run All
+            print(f"Not quite: {call}\n  led to {type(error).__name__}: {error}")
+            return
+    print(f"Correct: {name} passes every case.")

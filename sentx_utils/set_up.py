@@ -1,0 +1,68 @@
+"""What the notebooks' set-up cell does before any large library is imported."""
+
+import importlib
+import os
+import subprocess
+import sys
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from sentx_utils.errors import SentxError
+
+KEPT = ("torch", "numpy")  # built for the machine's GPU, or loaded already
+NOT_IN_NOTEBOOKS = ("ipykernel", "nbconvert", "nbformat", "papermill")
+DRIVE = "/content/drive"
+
+
+def _version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def missing() -> list[Requirement]:
+    """The libraries that a notebook needs, and that are absent or too old."""
+    needs = map(Requirement, metadata.requires("sentx-utils") or [])
+    return [
+        need
+        for need in needs
+        if not need.marker
+        and need.name not in NOT_IN_NOTEBOOKS
+        and not ((has := _version(need.name)) and need.specifier.contains(has, prereleases=True))
+    ]
+
+
+def _pins() -> list[str]:
+    """What pip must leave alone: replacing a loaded library would need a restart."""
+    owners = metadata.packages_distributions()
+    names = {*KEPT, *(name for module in list(sys.modules) for name in owners.get(module, ()))}
+    return [f"{name}=={has}" for name in sorted(names - {"sentx-utils"}) if (has := _version(name))]
+
+
+def prepare(keep_on_drive: bool = False) -> None:
+    """Install what is missing, and perhaps move SENTX_HOME to Google Drive."""
+    if needs := list(map(str, missing())):
+        print("Installing", ", ".join(needs), flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            (pins := Path(folder, "pins.txt")).write_text("\n".join(_pins()), encoding="utf-8")
+            command = [sys.executable, "-m", "pip", "install", "-q", "-c", str(pins), *needs]
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            raise SentxError(
+                f"pip could not add {', '.join(needs)} and leave the loaded libraries alone; "
+                f"install them yourself, and restart. It said:\n{done.stderr[-1000:]}"
+            )
+        importlib.invalidate_caches()
+    if keep_on_drive:
+        try:
+            drive = importlib.import_module("google.colab.drive")
+        except ImportError as error:
+            raise SentxError(
+                "KEEP_ON_DRIVE works in Colab only; set SENTX_HOME instead."
+            ) from error
+        drive.mount(DRIVE)
+        os.environ["SENTX_HOME"] = f"{DRIVE}/MyDrive/sentx"

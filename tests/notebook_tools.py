@@ -1,0 +1,42 @@
+"""Reading executed notebooks, and making altered copies."""
+
+import re
+
+import nbformat
+
+from sentx_utils.runner import find_notebook, results
+
+
+def rows(notebook, name):
+    return results(notebook)[name]["rows"]
+
+
+def flipped(scores):
+    """Both judges together, which is steadier than either on so few sentences."""
+    return scores["accuracy"] + scores["accuracy_sst"]
+
+
+def printed(notebook):
+    cells = nbformat.read(notebook, as_version=4).cells
+    return "".join(out.get("text", "") for cell in cells for out in cell.get("outputs", []))
+
+
+def after(code, number, folder):
+    """A copy of a notebook that runs `code` before its set-up cell, to shorten a sweep."""
+    notebook = nbformat.read(find_notebook(number), as_version=4)
+    notebook.cells.insert(2, nbformat.v4.new_code_cell(code))
+    nbformat.write(notebook, folder / "shorter.ipynb")
+    return folder / "shorter.ipynb"
+
+
+def with_solutions(path, folder):
+    """A copy in which each folded solution is also a code cell, after its stub."""
+    notebook, cells = nbformat.read(path, as_version=4), []
+    for cell in notebook.cells:
+        cells.append(cell)
+        if "solution" in cell.metadata.get("tags", []):
+            [code] = re.findall(r"```python\n(.*?)\n```", cell.source, re.DOTALL)
+            cells.append(nbformat.v4.new_code_cell(code))
+    notebook.cells = cells
+    nbformat.write(notebook, folder / path.name)
+    return folder / path.name
