@@ -1,36 +1,46 @@
-"""AC-MLM training speed on BERT-base: the course's loop against a plain fp32 one, in one run."""
+"""AC-MLM training on BERT-base: each loop gets the same time, and is then scored on dev."""
 
 import argparse
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import torch
 from transformers import BertForMaskedLM
 
 from sentx_utils import hardware, stages
-from sentx_utils.data.corpora import DATASETS, load_corpus
+from sentx_utils.data.corpora import DATASETS, LABELS, load_corpus
 from sentx_utils.data.word_pieces import WordPieces
+from sentx_utils.evaluation.score_files import update_scores
+from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.hub import pretrained
-from sentx_utils.models.ac_mlm import reconstruction_loss
+from sentx_utils.methods.mask_and_infill import MaskAndInfill
+from sentx_utils.models.ac_mlm import ACMLM, reconstruction_loss
 from sentx_utils.models.infiller import Infiller
 from sentx_utils.profiles import PROFILES, Schedule
-from sentx_utils.progress import show_notes
+from sentx_utils.progress import note, show_notes
 from sentx_utils.stages.infilling import Examples
 from sentx_utils.training import train
 
 PROFILE = PROFILES["full"]
 
 
-def plain_loop(examples: Examples, size: int) -> Callable[[int], object]:
+Loop = Callable[[int], object]  # trains for that many steps
+EVERY_WEIGHT_RATE = 1e-4  # the paper's 2e-5 is meant for ten epochs, and would handicap a short run
+
+
+def plain_loop(examples: Examples, size: int) -> tuple[Infiller, Loop]:
     """Every weight, fp32, batches as they come, and the output head at every position."""
-    model = pretrained(BertForMaskedLM, PROFILE.bert).to(hardware.device()).train()
-    optimizer = torch.optim.Adam(model.parameters(), 2e-5)
+    model = pretrained(BertForMaskedLM, PROFILE.bert).to(hardware.device())
+    infiller = Infiller(ACMLM(model, len(LABELS)), examples.pieces, list(LABELS))  # same weights
+    optimizer = torch.optim.Adam(model.parameters(), EVERY_WEIGHT_RATE)
 
     def run(steps: int) -> None:
+        model.train()
         for step in range(steps):
-            rows = list(range(step * size, (step + 1) * size))
+            rows = [i % len(examples.lengths) for i in range(step * size, (step + 1) * size)]
             batch = {name: t.to(hardware.device()) for name, t in examples.own(rows).items()}
             ids = batch["ids"]
             loss = model(
@@ -43,49 +53,73 @@ def plain_loop(examples: Examples, size: int) -> Callable[[int], object]:
             optimizer.step()
             optimizer.zero_grad()
             loss.item()  # waits for a GPU to finish
+        model.eval()
 
-    return run
+    return infiller, run
 
 
-def course_loop(examples: Examples, size: int, rank: int | None) -> Callable[[int], object]:
-    model = Infiller.from_bert(PROFILE.bert, ["negative", "positive"], rank).model
-    return lambda steps: train(
-        model,
+def course_loop(
+    examples: Examples, size: int, rank: int | None, mixed: bool
+) -> tuple[Infiller, Loop]:
+    infiller = Infiller.from_bert(PROFILE.bert, LABELS, rank)
+    rate = PROFILE.ac_mlm.learning_rate if rank else EVERY_WEIGHT_RATE
+    return infiller, lambda steps: train(
+        infiller.model,
         reconstruction_loss,
         examples.own,
-        examples.lengths[: steps * size],  # the very sentences that the plain loop sees
-        Schedule(1, steps, size, 2e-5),
+        examples.lengths[: steps * size],  # the sentences that the plain loop would see
+        Schedule(steps, steps, size, rate),
         name="Benchmark",
-        mixed_precision=True,
+        mixed_precision=mixed,
     )
 
 
-def main(dataset: str, steps: int) -> None:
+def timed(loop: Loop, steps: int) -> float:
+    started = time.perf_counter()
+    loop(steps)
+    return time.perf_counter() - started
+
+
+def main(dataset: str, budget: float, trial: int) -> dict[str, Any]:
     run = stages.Run(PROFILE, load_corpus(dataset))
-    schedule, masker = replace(PROFILE.ac_mlm, max_steps=steps), stages.masking.maskers(run)[0]
-    examples = Examples(run, masker, WordPieces(PROFILE.bert), schedule, "benchmark")
-    size = schedule.batch_size
-    steps = min(steps, len(examples.lengths) // size)
-    loops = {
-        "Plain fp32 loop": lambda: plain_loop(examples, size),
-        "The course's loop, every weight": lambda: course_loop(examples, size, None),
-        "The course's loop, adapters": lambda: course_loop(examples, size, PROFILE.adapter_rank),
-    }
-    print(f"{hardware.describe()}; {run.corpus.name}, {steps} steps of {size} sentences")
-    rates = []
+    (fusion, attention), size = stages.masking.maskers(run), PROFILES["quick"].ac_mlm.batch_size
+    examples = Examples(run, fusion, WordPieces(PROFILE.bert), PROFILE.ac_mlm, "benchmark")
+    scorer, rank = Scorer(run.corpus, "dev", 200), PROFILE.adapter_rank
+    loops = {"Plain `transformers` loop, fp32": partial(plain_loop, examples, size)}
+    for precision in dict.fromkeys(("fp32", hardware.precision())):
+        ours = partial(course_loop, examples, size, mixed=precision != "fp32")
+        loops[f"The course's loop, every weight, {precision}"] = partial(ours, None)
+        loops[f"The course's loop, adapters, {precision}"] = partial(ours, rank)
+    rows, rates = {}, []
     for name, make in loops.items():
-        loop = make()
+        torch.manual_seed(0)
+        loop = make()[1]
         loop(1)  # warm-up
-        started = time.perf_counter()
-        loop(steps)
-        rates.append(steps * size / (time.perf_counter() - started))
-        print(f"{name}: {rates[-1]:.1f} sentences a second, {rates[-1] / rates[0]:.1f} times")
+        steps = max(1, round(budget * trial / timed(loop, trial)))
+        infiller, loop = make()
+        seconds = timed(loop, steps)
+        rates.append(steps * size / seconds)
+        scores = scorer.brief(scorer.rewrite(MaskAndInfill(attention, infiller)))
+        rows[name] = {
+            "sentences a second": rates[-1],
+            "ratio": rates[-1] / rates[0],
+            "seconds": round(seconds),
+            "accuracy": scores["accuracy"],
+            "bleu_source": scores["bleu_one"],
+        }
+        note(f"{name}: {rows[name]}")
+    caption = f"Batches of {size}, then scored on {scorer.caption}; {hardware.describe()}"
+    return {"rows": rows, "caption": caption}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dataset", choices=DATASETS, default="auto")
-    parser.add_argument("--steps", type=int, default=12)
+    parser.add_argument("--seconds", type=float, default=40, help="for each loop")
+    parser.add_argument("--steps", type=int, default=4, help="of the trial that sizes each run")
+    parser.add_argument("--save", action="store_true", help="as the figures of the docs")
     args = parser.parse_args()
     show_notes(sys.stderr)
-    main(args.dataset, args.steps)
+    table = main(args.dataset, args.seconds, args.steps)
+    if args.save:
+        update_scores("speed", "training", table)
