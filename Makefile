@@ -4,7 +4,7 @@ DATASET ?= auto
 COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
 
-.PHONY: run test lab colab-check
+.PHONY: run test test-slow lab colab-check
 
 run: .venv/.installed
 	$(BIN)/sentx run --profile $(PROFILE) --dataset $(DATASET)
@@ -13,7 +13,10 @@ test: .venv/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+
+test-slow: .venv/.installed-test
+	$(BIN)/pytest -m slow
 
 lab: .venv/.installed-lab
 	$(BIN)/jupyter lab notebooks

@@ -18,6 +18,7 @@ SOURCE = "The soup was terrible."
 
 def output(*command: object, cwd: Path) -> str:
     environment = os.environ | {"SENTX_HOME": str(cwd / "home"), "PYTHONPATH": ""}
+    environment["JUPYTER_PATH"] = str(Path(sys.prefix, "share", "jupyter"))  # nbconvert's templates
     words = list(map(str, command))
     done = subprocess.run(words, cwd=cwd, env=environment, capture_output=True, encoding="utf-8")
     if done.returncode:

@@ -97,6 +97,7 @@ def test_05_the_vae_flips_and_shows_its_limits(course):
     assert rows(course[5], "limits")[unknown] == {"Shipped VAE": unknown}
 
 
+@pytest.mark.slow
 def test_05_runs_alone_and_can_rerun_its_study(course, empty_home, tmp_path):
     code = """from sentx_utils.evaluation import vae_study as study
 study.VARIANTS = dict.fromkeys(study.VARIANTS, study.WHOLE)
@@ -110,6 +111,7 @@ study.VARIANTS["No template"] = study.ABLATIONS["No template"]"""
     assert wmd["No template"] > wmd["Whole method"]
 
 
+@pytest.mark.slow
 def test_05_can_use_the_shipped_model_and_a_users_vectors(course, tmp_path):
     (tmp_path / "mine.txt").write_text("soup 1 2 3\nbland 3 2 1\n", encoding="utf-8")
     options = {"PROFILE": "smoke", "MODEL": "shipped", "VECTORS": str(tmp_path / "mine.txt")}
@@ -150,6 +152,7 @@ def test_later_notebooks_reuse_what_the_taught_cells_built(course):
         assert f"{name}: loaded from the cache" in printed(course[4])
 
 
+@pytest.mark.slow
 def test_an_edited_cell_changes_the_result_and_reaches_no_other_notebook(course, tmp_path):
     notebook = nbformat.read(find_notebook("01"), as_version=4)
     (cell,) = [cell for cell in notebook.cells if "def salience" in cell.source]
@@ -163,6 +166,7 @@ def test_an_edited_cell_changes_the_result_and_reaches_no_other_notebook(course,
     assert rows(later, "masks")["Frequency ratio"] == before
 
 
+@pytest.mark.slow
 def test_04_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
     alone = run_notebook(find_notebook("04"), tmp_path, PROFILE="smoke", SWEEP="rerun")
     assert "AC-MLM: building" in printed(alone)
@@ -172,6 +176,7 @@ def test_04_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
 
 
 @pytest.mark.parametrize("number", ["03", "04"])
+@pytest.mark.slow
 def test_the_shipped_model_can_stand_in_for_training(course, tmp_path, number):
     notebook = run_notebook(find_notebook(number), tmp_path, PROFILE="smoke", MODEL="shipped")
     assert "· AC-MLM" not in printed(notebook)

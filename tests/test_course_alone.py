@@ -8,6 +8,8 @@ from notebook_tools import after, flipped, printed, rows
 from sentx_utils.evaluation.rating_sheets import export_sheet
 from sentx_utils.runner import run_notebook
 
+pytestmark = pytest.mark.slow
+
 
 def test_06_runs_alone_reruns_its_leaderboard_and_reads_sheets(empty_home, tmp_path):
     study = tmp_path / "starter"
