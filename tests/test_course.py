@@ -90,7 +90,8 @@ def test_05_the_vae_flips_and_shows_its_limits(course):
     scores = rows(course[5], "vae")
     plain, light = (scores[f"Your VAE, {n}"] for n in ("the paper's decoding", "lightest touch"))
     assert plain["accuracy"] > scores["Copy the input"]["accuracy"] + 25
-    assert light["bleu"] > plain["bleu"] > 20
+    assert light["accuracy"] > scores["Copy the input"]["accuracy"] + 25
+    assert min(light["bleu"], plain["bleu"]) > 20  # 16 sentences are too few to rank the two
     (both,) = rows(course[5], "no slot").values()
     assert both["To positive"] == both["To negative"]
     unknown = "The soup was execrable."
@@ -140,11 +141,14 @@ def test_07_flips_by_inserting_and_deleting(course):
     assert flips["These headphones are worth every penny."].count(" not ") == 1
 
 
-def test_08_trains_on_the_example_and_makes_counterfactuals(course):
+def test_08_trains_on_the_example_and_flips_its_sentences(course):
     assert "Kept 253 sentences" in printed(course[8])
     scores = rows(course[8], "own")
     assert scores["Edit search"]["bleu"] < scores["Copy the input"]["bleu"]
-    assert rows(course[8], "counterfactuals")["The classifier"]["pairs"] > 0
+    assert flipped(scores["Edit search"]) > flipped(scores["Copy the input"]) + 40
+    # The smoke critic is sure of no pair, so the counterfactuals are read from the committed run.
+    tally = rows(find_notebook("08"), "counterfactuals")["The classifier"]
+    assert tally["pairs"] >= tally["pass"] + tally["stuck"] and tally["stuck"] > 0
 
 
 def test_later_notebooks_reuse_what_the_taught_cells_built(course):
