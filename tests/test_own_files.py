@@ -80,6 +80,7 @@ SAME = {
     "two files in one": HEAD + ROWS[:50] + HEAD + ROWS[50:],
     "stars": relabelled([1, 2], [4, 5]),
     "stars in words": relabelled(["1 star", "2,0", "★★☆☆☆"], ["4/5", "5.0 out of 5 stars", "3.5"]),
+    "stars with exponents": relabelled(["1.000000000000000000e+00", "2e+00"], ["5,00E+00"]),
     "out of ten": relabelled([1, 4], [7, 10], "Score"),
     "0 and 1": relabelled([0], [1]),
     "1 and 0": relabelled([1], [0]),
