@@ -2,15 +2,16 @@
 
 import argparse
 import sys
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
+from timing import timed
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BertForMaskedLM, pipeline
 
 from sentx_utils import hardware
+from sentx_utils.allocation import tune_memory
 from sentx_utils.data.corpora import DATASETS, Corpus, load_corpus
 from sentx_utils.evaluation.score_files import update_scores
 from sentx_utils.evaluation.scorer import Scorer
@@ -33,20 +34,17 @@ PROMPTS = {  # the examples are model-written
 }
 WIDTH, LAYERS = 768, 12
 
-T = TypeVar("T")
 
-
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    started, result = time.perf_counter(), work()
-    return result, time.perf_counter() - started
+def best_time(work: Callable[[], object], trials: int = 3) -> float:
+    return min(timed(work)[1] for _ in range(trials))
 
 
 def product_rate() -> float:
     """Operations a second in products of the size of BERT's largest: the best of five trials."""
     options: dict[str, Any] = {"device": hardware.device(), "dtype": hardware.dtype()}
     x, weight = torch.randn(1024, WIDTH, **options), torch.randn(4 * WIDTH, WIDTH, **options)
-    trials = [timed(lambda: [(x @ weight.T)[0, 0].item() for _ in range(10)])[1] for _ in range(5)]
-    return 10 * 2 * x.numel() * len(weight) / min(trials)
+    seconds = best_time(lambda: [(x @ weight.T)[0, 0].item() for _ in range(10)], 5)
+    return 10 * 2 * x.numel() * len(weight) / seconds
 
 
 def infilling(corpus: Corpus) -> dict[str, Any]:
@@ -65,13 +63,13 @@ def infilling(corpus: Corpus) -> dict[str, Any]:
         for words, mask in zip(dev.sentences, masks, strict=True)
     ]
     ours = partial(method, dev.sentences, dev.labels, corpus.targets(dev))
-    seconds, rate = min(timed(ours)[1] for _ in range(3)), product_rate()
+    batched = partial(fill, texts, batch_size=64)
+    seconds, rate = best_time(ours), product_rate()
     speeds = {
         "The limit set by matrix products": len(dev) * rate / operations,
         "AC-MLM, masking included": len(dev) / seconds,
-        "`fill-mask` pipeline, batches of 64": len(dev)
-        / timed(lambda: fill(texts, batch_size=64))[1],
-        "`fill-mask` pipeline, as it comes": 50 / timed(lambda: fill(texts[:50]))[1],
+        "`fill-mask` pipeline, batches of 64": len(dev) / best_time(batched),
+        "`fill-mask` pipeline, as it comes": 50 / best_time(lambda: fill(texts[:50])),
     }
     limit, own = list(speeds.values())[:2]
     table = {
@@ -128,6 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--save", action="store_true", help="as the figures of the docs")
     args = parser.parse_args()
+    tune_memory()
     show_notes(sys.stderr)
     for part in [args.only] if args.only else parts:
         found = parts[part](load_corpus(args.dataset))

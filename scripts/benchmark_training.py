@@ -2,15 +2,16 @@
 
 import argparse
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
+from timing import timed
 from transformers import BertForMaskedLM
 
 from sentx_utils import hardware, stages
+from sentx_utils.allocation import tune_memory
 from sentx_utils.data.corpora import DATASETS, LABELS, load_corpus
 from sentx_utils.data.word_pieces import WordPieces
 from sentx_utils.evaluation.score_files import update_scores
@@ -74,12 +75,6 @@ def course_loop(
     )
 
 
-def timed(loop: Loop, steps: int) -> float:
-    started = time.perf_counter()
-    loop(steps)
-    return time.perf_counter() - started
-
-
 def main(dataset: str, budget: float, trial: int) -> dict[str, Any]:
     run = stages.Run(PROFILE, load_corpus(dataset))
     (fusion, attention), size = stages.masking.maskers(run), PROFILES["quick"].ac_mlm.batch_size
@@ -95,9 +90,9 @@ def main(dataset: str, budget: float, trial: int) -> dict[str, Any]:
         torch.manual_seed(0)
         loop = make()[1]
         loop(1)  # warm-up
-        steps = max(1, round(budget * trial / timed(loop, trial)))
+        steps = max(1, round(budget * trial / timed(partial(loop, trial))[1]))
         infiller, loop = make()
-        seconds = timed(loop, steps)
+        _, seconds = timed(partial(loop, steps))
         rates.append(steps * size / seconds)
         scores = scorer.brief(scorer.rewrite(MaskAndInfill(attention, infiller)))
         rows[name] = {
@@ -115,10 +110,11 @@ def main(dataset: str, budget: float, trial: int) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dataset", choices=DATASETS, default="auto")
-    parser.add_argument("--seconds", type=float, default=40, help="for each loop")
-    parser.add_argument("--steps", type=int, default=4, help="of the trial that sizes each run")
+    parser.add_argument("--seconds", type=float, default=90, help="for each loop")
+    parser.add_argument("--steps", type=int, default=6, help="of the trial that sizes each run")
     parser.add_argument("--save", action="store_true", help="as the figures of the docs")
     args = parser.parse_args()
+    tune_memory()
     show_notes(sys.stderr)
     table = main(args.dataset, args.seconds, args.steps)
     if args.save:

@@ -7,7 +7,6 @@ import argparse
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -15,8 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from timing import timed
 
 from sentx_utils import hardware, stages
+from sentx_utils.allocation import tune_memory
 from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.leaderboard import save_row
@@ -60,13 +61,8 @@ def speed(corpus: Corpus) -> dict[str, Any]:
     """The search's time as a multiple of one batched pass over the same sentences, unaided."""
     search, dev = load_search(), corpus.dev.sample(DEV_SENTENCES)
 
-    def seconds(job: Callable[[], object]) -> float:
-        started = time.perf_counter()
-        job()
-        return time.perf_counter() - started
-
-    one = sorted(seconds(lambda: search.advisers.critic.read(dev.sentences)) for _ in range(3))[1]
-    whole = seconds(lambda: search(dev.sentences, dev.labels, corpus.targets(dev)))
+    one = sorted(timed(lambda: search.advisers.critic.read(dev.sentences))[1] for _ in range(3))[1]
+    _, whole = timed(lambda: search(dev.sentences, dev.labels, corpus.targets(dev)))
     row = {"sentences a second": len(dev) / whole, "BERT passes a sentence": whole / one}
     return {"caption": f"{len(dev)} Yelp dev sentences; {hardware.describe()}", "rows": {ROW: row}}
 
@@ -102,5 +98,6 @@ def main(parts: Sequence[str]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"default: {' '.join(PARTS)}")
+    tune_memory()
     show_notes(sys.stderr)
     main(parser.parse_args().parts or PARTS)

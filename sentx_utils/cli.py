@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NoReturn, cast
 
+from sentx_utils.allocation import tune_memory
 from sentx_utils.api import METHODS, transfer
 from sentx_utils.data.corpora import DATASETS, load_corpus
 from sentx_utils.data.lines import read_lines
@@ -149,6 +150,7 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    tune_memory()
     show_notes(sys.stderr)
     try:
         args = _parser().parse_args(argv)

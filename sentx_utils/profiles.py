@@ -77,7 +77,7 @@ PROFILES = {
             cnn=Schedule(4, 100, 64, 5e-3),
             ac_mlm=Schedule(4, 120, 32, 5e-3),
             soft_sampling=Schedule(2, 40, 32, 3e-3),
-            vae=VAESettings(Schedule(8, 200, 64, 1e-2), Schedule(4, 100, 64, 5e-3), pace=25),
+            vae=VAESettings(Schedule(8, 125, 32, 1e-2), Schedule(4, 60, 64, 5e-3), pace=40),
             editing=EditSchedules(
                 Schedule(12, 150, 128, 2e-2), Schedule(2, 60, 32, 5e-3), Schedule(2, 60, 32, 5e-3)
             ),

@@ -94,6 +94,8 @@ def run_notebook(path: Path, out: Path, **parameters: object) -> Path:
                 parameters,
                 kernel_name="python3",
                 progress_bar=False,
+                request_save_on_cell_execute=False,
+                shutdown_kernel="immediate",
                 stdout_file=_Notes(),
                 execution_timeout=_CELL_SECONDS.get(str(parameters.get("PROFILE"))),
             )

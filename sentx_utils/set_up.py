@@ -10,6 +10,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from sentx_utils.allocation import tune_memory
 from sentx_utils.errors import SentxError
 
 KEPT = ("torch", "numpy")  # built for the machine's GPU, or loaded already
@@ -45,6 +46,7 @@ def _pins() -> list[str]:
 
 def prepare(keep_on_drive: bool = False) -> None:
     """Install what is missing, and perhaps move SENTX_HOME to Google Drive."""
+    tune_memory()
     if needs := list(map(str, missing())):
         print("Installing", ", ".join(needs), flush=True)
         with tempfile.TemporaryDirectory() as folder:

@@ -146,8 +146,7 @@ def test_08_trains_on_the_example_and_flips_its_sentences(course):
     scores = rows(course[8], "own")
     assert scores["Edit search"]["bleu"] < scores["Copy the input"]["bleu"]
     assert flipped(scores["Edit search"]) > flipped(scores["Copy the input"]) + 40
-    # The smoke critic is sure of no pair, so the counterfactuals are read from the committed run.
-    tally = rows(find_notebook("08"), "counterfactuals")["The classifier"]
+    tally = rows(course[8], "counterfactuals")["The classifier"]
     assert tally["pairs"] >= tally["pass"] + tally["stuck"] and tally["stuck"] > 0
 
 

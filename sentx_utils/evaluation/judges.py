@@ -79,7 +79,7 @@ def _batches(
     """(row numbers, padded ids, which of them are real)."""
     if (longest := max(map(len, rows))) > 512:
         raise SentxError(f"A sentence has {longest} pieces, over the judges' 512; split it.")
-    for chosen in batches_by_length([len(row) for row in rows], 32, name):
+    for chosen in batches_by_length([len(row) for row in rows], 32, name, tight=True):
         ids = pad([rows[i] for i in chosen], -1).to(hardware.device())
         yield chosen, ids.clamp_min(0), ids >= 0
 

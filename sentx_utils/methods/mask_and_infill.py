@@ -19,7 +19,8 @@ class MaskAndInfill:
     ) -> list[Words]:
         masks = self.masker(sentences, sources)
         outputs = [list(words) for words in sentences]
-        for rows in batches_by_length([len(words) for words in sentences], 64, "Infilling"):
+        lengths = [self.infiller.length(*pair) for pair in zip(sentences, masks, strict=True)]
+        for rows in batches_by_length(lengths, 64, "Infilling", tight=True):
             logits = self.infiller.logits(
                 [sentences[r] for r in rows], [masks[r] for r in rows], [targets[r] for r in rows]
             )

@@ -15,7 +15,8 @@ class Adapter(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         rows = x.flatten(0, -2)  # (batch * pieces, in)
-        y = torch.addmm(self.frozen(rows), rows @ self.down, self.up)
+        y = self.frozen(rows)
+        y.addmm_(rows @ self.down, self.up.to(y.dtype))  # y += (rows @ down) @ up, with no copy
         return y.unflatten(0, x.shape[:-1])
 
 

@@ -63,7 +63,8 @@ class CriticReader:
         unknown = [self.pieces.tokenizer.unk_token_id]  # an emoji would pass for damage
         sentences = [[w for w in words if self.pieces.of(w) != unknown] for words in sentences]
         labels, sound = torch.zeros(len(sentences), len(self.labels)), torch.zeros(len(sentences))
-        for rows in batches_by_length(list(map(self.pieces.length, sentences)), 48, "Reading"):
+        lengths = list(map(self.pieces.length, sentences))
+        for rows in batches_by_length(lengths, 64, "Reading", tight=True):
             ids = self.encode([sentences[i] for i in rows]).to(hardware.device())
             with hardware.autocast():
                 logits, soundness = self.model(ids)

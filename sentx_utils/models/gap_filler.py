@@ -79,7 +79,8 @@ class Filler:
         """
         sentences, gaps = [words for words, _ in questions], [gap for _, gap in questions]
         result: list[dict[str, float]] = [{} for _ in sentences]
-        for rows in batches_by_length(list(map(self.pieces.length, sentences)), 48, "Filling"):
+        lengths = list(map(self.pieces.length, sentences))
+        for rows in batches_by_length(lengths, 64, "Filling", tight=True):
             batch = self.encode([sentences[i] for i in rows], [labels[i] for i in rows])
             meant = torch.tensor([gaps[i] + 1 for i in rows]).unsqueeze(1)
             batch["blanks"] &= batch["blanks"].cumsum(1) == meant

@@ -14,7 +14,7 @@ from sentx_utils.errors import SentxError
 from sentx_utils.hub import pretrained
 from sentx_utils.models.ac_mlm import ACMLM
 from sentx_utils.models.adapters import add_adapters
-from sentx_utils.text import Words
+from sentx_utils.text import Words, spell_out
 from sentx_utils.training import trainable
 
 
@@ -61,6 +61,12 @@ class Infiller:
             own[name].data.copy_(weight)
         return self
 
+    def length(self, words: Words, mask: Sequence[int]) -> int:
+        """The pieces that `logits` gives BERT for this sentence: one for each masked word."""
+        return sum(
+            1 if i in mask else len(self.pieces.of(w)) for i, w in enumerate(spell_out(words))
+        )
+
     @torch.no_grad()
     def logits(
         self, sentences: Sequence[Words], masks: Sequence[Sequence[int]], labels: Sequence[str]
@@ -70,7 +76,7 @@ class Infiller:
         batch = self.pieces.encode(sentences, masks, numbers, one_blank=True)
         with hardware.autocast():
             logits = self.model({name: t.to(hardware.device()) for name, t in batch.items()})
-        return logits.cpu().masked_fill(~self.pieces.fillers, -torch.inf)
+        return logits.cpu().masked_fill_(~self.pieces.fillers, -torch.inf)
 
     def top_fillers(self, words: Words, position: int, label: str, k: int = 8) -> dict[str, float]:
         """The `k` likeliest words for one blank, with their probabilities."""
