@@ -19,7 +19,7 @@ test-slow: .venv/.installed-test
 	$(BIN)/pytest -m slow
 
 lab: .venv/.installed-lab
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --notebook-dir . notebooks/00_start_here.ipynb
 
 colab-check: .venv/.installed .venv-colab/.installed
 	$(BIN)/python scripts/check_colab.py .venv-colab/bin/python

@@ -68,13 +68,11 @@ def _parts(thing: Any) -> Iterator[tuple[str, list[object]]]:
         yield thing.__qualname__, [base for base in thing.__bases__ if _is_ours(base)]
         for name, member in sorted(vars(thing).items()):
             member = getattr(member, "fget", None) or getattr(member, "__func__", member)
-            if inspect.isfunction(member):
-                if (
-                    not (function := inspect.unwrap(member)).__code__.co_filename.startswith(
-                        "<string"
-                    )
-                    and function.__module__ == thing.__module__
-                ):
+            # From Python 3.14, a class keeps its annotations in a function.
+            if inspect.isfunction(member) and name != "__annotate_func__":
+                function = inspect.unwrap(member)
+                generated = function.__code__.co_filename.startswith("<string")  # by a dataclass
+                if not generated and function.__module__ == thing.__module__:
                     yield from _parts(function)
             elif isinstance(member, _CONSTANTS) and not name.startswith("_"):
                 yield name, [member]

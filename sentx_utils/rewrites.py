@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from html import escape
 
 _CHUNK = re.compile(r"\w+(?:['’`]\w+)*|\s+|.")  # "wasn't" is one chunk
-_OLD = '<del style="background:#FBD9C2;color:#7A2E00">{}</del>'
+_OLD = '<del style="background:#FBD9C2;color:#7A2E00;margin-right:.2em">{}</del>'
 _NEW = '<ins style="background:#CDE6F7;color:#00385C;font-weight:bold">{}</ins>'
 
 

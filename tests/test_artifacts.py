@@ -38,6 +38,7 @@ def test_an_edit_to_code_a_helper_or_a_constant_changes_the_key(old, new):
 
 def test_comments_docstrings_and_annotations_do_not():
     tidied = CELL.replace("x, scale=1):", 'x: int, scale=1) -> int:  # note\n        "Doc."')
+    tidied = tidied.replace("size = 2", "size: int = 2")
     assert tidied != CELL and fingerprint(cell(CELL)) == fingerprint(cell(tidied))
 
 

@@ -59,7 +59,8 @@ def table(
         row: {HEADINGS.get(k, k): format_cell(v) for k, v in r.items()} for row, r in rows.items()
     }
     frame = pd.DataFrame.from_dict(cells, orient="index")
-    html = f"<p><i>{escape(caption)}</i></p>{frame.to_html(border=0)}"
+    body = frame.to_html(border=0).replace(" ± ", "&nbsp;±&nbsp;")  # a figure stays on one line
+    html = f"<p><i>{escape(caption)}</i></p>{body}"
     _display(html, f"{caption}\n{frame.to_string()}", name, rows)
 
 
