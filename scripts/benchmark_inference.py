@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from statistics import median
 from typing import Any
 
 import torch
@@ -33,18 +34,15 @@ PROMPTS = {  # the examples are model-written
     "Review: {text}\nOpposite:",
 }
 WIDTH, LAYERS = 768, 12
-
-
-def best_time(work: Callable[[], object], trials: int = 3) -> float:
-    return min(timed(work)[1] for _ in range(trials))
+ROUNDS = 5
 
 
 def product_rate() -> float:
-    """Operations a second in products of the size of BERT's largest: the best of five trials."""
+    """Operations a second in products of the size of BERT's largest."""
     options: dict[str, Any] = {"device": hardware.device(), "dtype": hardware.dtype()}
     x, weight = torch.randn(1024, WIDTH, **options), torch.randn(4 * WIDTH, WIDTH, **options)
-    seconds = best_time(lambda: [(x @ weight.T)[0, 0].item() for _ in range(10)], 5)
-    return 10 * 2 * x.numel() * len(weight) / seconds
+    _, seconds = timed(lambda: [(x @ weight.T)[0, 0].item() for _ in range(50)])
+    return 50 * 2 * x.numel() * len(weight) / seconds
 
 
 def infilling(corpus: Corpus) -> dict[str, Any]:
@@ -64,13 +62,17 @@ def infilling(corpus: Corpus) -> dict[str, Any]:
     ]
     ours = partial(method, dev.sentences, dev.labels, corpus.targets(dev))
     batched = partial(fill, texts, batch_size=64)
-    seconds, rate = best_time(ours), product_rate()
-    speeds = {
-        "The limit set by matrix products": len(dev) * rate / operations,
-        "AC-MLM, masking included": len(dev) / seconds,
-        "`fill-mask` pipeline, batches of 64": len(dev) / best_time(batched),
-        "`fill-mask` pipeline, as it comes": 50 / best_time(lambda: fill(texts[:50])),
-    }
+    rounds = [  # each in turn, because a shared machine's speed drifts
+        {
+            "The limit set by matrix products": len(dev) * product_rate() / operations,
+            "AC-MLM, masking included": len(dev) / timed(ours)[1],
+            "`fill-mask` pipeline, batches of 64": len(dev) / timed(batched)[1],
+            "`fill-mask` pipeline, as it comes": 25 / timed(lambda: fill(texts[:25]))[1],
+        }
+        for _ in range(ROUNDS)
+    ]
+    note(f"Sentences a second: {[[round(v) for v in each.values()] for each in rounds]}")
+    speeds = {name: median(each[name] for each in rounds) for name in rounds[0]}
     limit, own = list(speeds.values())[:2]
     table = {
         name: {
@@ -80,6 +82,7 @@ def infilling(corpus: Corpus) -> dict[str, Any]:
         }
         for name, v in speeds.items()
     }
+    rate = limit * operations / len(dev)
     caption = f"{len(dev)} dev sentences; {rate / 1e9:.0f} GFLOP/s; {hardware.describe()}"
     return {"rows": table, "caption": caption}
 
