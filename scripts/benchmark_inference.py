@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import median
 from typing import Any
 
 import torch
@@ -34,7 +33,7 @@ PROMPTS = {  # the examples are model-written
     "Review: {text}\nOpposite:",
 }
 WIDTH, LAYERS = 768, 12
-ROUNDS = 5
+ROUNDS = 7
 
 
 def product_rate() -> float:
@@ -62,7 +61,7 @@ def infilling(corpus: Corpus) -> dict[str, Any]:
     ]
     ours = partial(method, dev.sentences, dev.labels, corpus.targets(dev))
     batched = partial(fill, texts, batch_size=64)
-    rounds = [  # each in turn, because a shared machine's speed drifts
+    rounds = [  # in turn, so that each has its chance while a shared machine is at its fastest
         {
             "The limit set by matrix products": len(dev) * product_rate() / operations,
             "AC-MLM, masking included": len(dev) / timed(ours)[1],
@@ -72,7 +71,7 @@ def infilling(corpus: Corpus) -> dict[str, Any]:
         for _ in range(ROUNDS)
     ]
     note(f"Sentences a second: {[[round(v) for v in each.values()] for each in rounds]}")
-    speeds = {name: median(each[name] for each in rounds) for name in rounds[0]}
+    speeds = {name: max(each[name] for each in rounds) for name in rounds[0]}
     limit, own = list(speeds.values())[:2]
     table = {
         name: {

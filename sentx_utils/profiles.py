@@ -83,7 +83,7 @@ PROFILES = {
             ),
             scored=16,
             seeds=1,
-            takes="5 to 10 minutes on two CPU cores",
+            takes="about 6 minutes on two CPU cores",
         ),
         Profile(
             "quick",
@@ -98,7 +98,7 @@ PROFILES = {
                 Schedule(20, 500, 256, 2e-2), Schedule(1, 40, 16, 1e-3), Schedule(1, 40, 16, 1e-3)
             ),
             scored=200,
-            takes="up to 30 minutes on two CPU cores without bf16",
+            takes="about 26 minutes on two CPU cores without bf16",
         ),
         Profile(
             "full",

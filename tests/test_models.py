@@ -11,12 +11,13 @@ from pytest import approx
 from sentx_utils import stages
 from sentx_utils.data.corpora import Split
 from sentx_utils.methods.mask_and_infill import MaskAndInfill
-from sentx_utils.models.ac_mlm import reconstruction_loss
-from sentx_utils.models.adapters import Adapter
+from sentx_utils.models.ac_mlm import ACMLM, reconstruction_loss
+from sentx_utils.models.adapters import Adapter, merge_adapters
 from sentx_utils.models.attention_classifier import AttentionClassifier, classifier_loss
 from sentx_utils.models.infiller import Infiller
 from sentx_utils.models.soft_sampling import soft_sampling_loss, soft_words
 from sentx_utils.models.text_cnn import TextCNN
+from sentx_utils.models.unpadded import unpadded_logits
 from sentx_utils.profiles import PROFILES, Schedule
 from sentx_utils.text import MAX_WORDS, is_word
 from sentx_utils.training import trainable
@@ -91,12 +92,37 @@ def test_each_of_three_labels_has_its_own_embedding(infiller):
     assert torch.equal(a, b) and not torch.allclose(a, c)
 
 
+@pytest.mark.parametrize("masks", [[[1], [0, 3], []], [[], [], []]])
+@pytest.mark.parametrize("rank", [None, 4])
+def test_skipping_the_padding_changes_no_logit(masks, rank):
+    torch.manual_seed(0)
+    infiller = Infiller.from_bert(PROFILES["smoke"].bert, ["a", "b", "c"], rank)
+    for weight in infiller.model.parameters():  # so that adapters and attributes count
+        weight.data += 0.02 * torch.randn_like(weight)
+    sentences = [["cold", "soup"], ["the", "khachapuri", "was", "execrable", "."], ["no"]]
+    batch = infiller.pieces.encode(sentences, masks, [2, 0, 1])
+    found, expected = unpadded_logits(infiller.model, batch), infiller.model(batch)
+    torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
+
+
+def test_a_readers_own_forward_is_the_one_that_fills_blanks():
+    class Edited(ACMLM):
+        def forward(self, batch):
+            return torch.zeros_like(super().forward(batch))
+
+    infiller = Infiller.from_bert(PROFILES["smoke"].bert, ["a", "b"], None, Edited)
+    assert infiller.logits([["cold", "soup"]], [[0]], ["a"]).max() == 0
+
+
 def test_an_adapter_adds_a_low_rank_product():
     adapter = Adapter(torch.nn.Linear(2, 2), rank=1)
     x = torch.tensor([[[1.0, 2.0]]])
     assert torch.equal(adapter(x), adapter.frozen(x))
     adapter.down.data, adapter.up.data = torch.tensor([[3.0], [1.0]]), torch.tensor([[1.0, -2.0]])
     assert (adapter(x) - adapter.frozen(x)).flatten().tolist() == approx([5, -10])
+    model, before = torch.nn.Sequential(adapter), adapter(x)
+    merge_adapters(model)
+    assert type(model[0]) is torch.nn.Linear and torch.allclose(model(x), before, atol=1e-5)
 
 
 def test_the_paper_profile_trains_every_weight_for_10_and_6_epochs():

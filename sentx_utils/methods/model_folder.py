@@ -11,6 +11,7 @@ from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.masking.attention import AttentionMasker
 from sentx_utils.masking.fusion import FusionMasker
 from sentx_utils.methods.mask_and_infill import MaskAndInfill
+from sentx_utils.models.adapters import merge_adapters
 from sentx_utils.models.attention_classifier import AttentionClassifier
 from sentx_utils.models.infiller import Infiller
 from sentx_utils.models.word_classifier import WordClassifier
@@ -94,4 +95,6 @@ class ModelFolder:
         return Trained(infiller, self.histories[method], artifacts.digest(weights), weights)
 
     def method(self, name: str) -> MaskAndInfill:
-        return MaskAndInfill(self.masker, self.trained(name).model)
+        infiller = self.trained(name).model
+        merge_adapters(infiller.model)
+        return MaskAndInfill(self.masker, infiller)

@@ -30,3 +30,14 @@ def add_adapters(model: nn.Module, rank: int) -> None:
                 setattr(module, name, Adapter(child, rank))
         if isinstance(module, nn.Dropout):
             module.p = 0.0  # so few weights, trained so briefly, do not overfit
+
+
+@torch.no_grad()
+def merge_adapters(model: nn.Module) -> None:
+    """Fold each correction into its matrix: the same outputs for less work, for use alone."""
+    for module in list(model.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, Adapter):
+                weight = child.frozen.weight.addmm(child.up.T, child.down.T)
+                child.frozen.weight = nn.Parameter(weight, requires_grad=False)
+                setattr(module, name, child.frozen)

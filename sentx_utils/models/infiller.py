@@ -14,6 +14,7 @@ from sentx_utils.errors import SentxError
 from sentx_utils.hub import pretrained
 from sentx_utils.models.ac_mlm import ACMLM
 from sentx_utils.models.adapters import add_adapters
+from sentx_utils.models.unpadded import unpadded_logits
 from sentx_utils.text import Words, spell_out
 from sentx_utils.training import trainable
 
@@ -74,8 +75,10 @@ class Infiller:
         """(masked words, vocabulary), in reading order; minus infinity for all but whole words."""
         numbers = [self.labels.index(label) for label in labels]
         batch = self.pieces.encode(sentences, masks, numbers, one_blank=True)
-        with hardware.autocast():
-            logits = self.model({name: t.to(hardware.device()) for name, t in batch.items()})
+        batch = {name: t.to(hardware.device()) for name, t in batch.items()}
+        model = self.model
+        with hardware.autocast():  # a notebook's class may have been edited, so it runs as written
+            logits = unpadded_logits(model, batch) if type(model) is ACMLM else model(batch)
         return logits.cpu().masked_fill_(~self.pieces.fillers, -torch.inf)
 
     def top_fillers(self, words: Words, position: int, label: str, k: int = 8) -> dict[str, float]:
