@@ -216,6 +216,58 @@ REWRITER = {
     "paper": RewriterSettings(replace(_LONG, epochs=2), LARGE_CHAT, compared=100),
 }
 
+
+@dataclass(frozen=True)
+class BaselineSettings:
+    """Those of notebooks 10 and 11."""
+
+    schedules: dict[str, Schedule]
+    live: tuple[str, ...] | None = None  # any other model takes one step; None trains them all
+    words: int = 4000
+    width: int = 128
+    hidden: int = 384
+    translated: int = 12_000  # training sentences, for BST
+
+
+_BASELINE_RUNS = {  # on `full`, chosen on Yelp's dev set: (steps, batch size, learning rate)
+    "Autoencoder": (4000, 128, 4e-3),
+    "DeleteOnly": (1000, 128, 2e-3),
+    "DeleteAndRetrieve": (1000, 128, 2e-3),
+    "StyleEmbedding": (1000, 64, 2e-3),
+    "MultiDecoder": (1000, 64, 2e-3),
+    "CrossAligned": (600, 32, 1e-3),
+    "Classifier": (800, 64, 5e-3),
+    "CtrlGen": (400, 32, 1e-3),
+    "Language model": (600, 128, 3e-3),
+    "LM": (400, 32, 1e-3),
+    "LM+Classifier": (400, 32, 1e-3),
+    "CycledReinforce: attention": (600, 128, 1e-2),
+    "CycledReinforce: imitation": (700, 128, 2e-3),
+    "CycledReinforce": (150, 64, 3e-4),
+    "BST: translator": (500, 64, 3e-3),
+    "BST": (300, 32, 1e-3),
+}
+
+
+def _baseline_schedules(times: float = 1.0, **steps: int) -> dict[str, Schedule]:
+    """`full`'s, with so many `times` the steps, or with the named models' own."""
+    return {
+        name: Schedule(100, steps.get(name, round(times * own)), batch_size, learning_rate)
+        for name, (own, batch_size, learning_rate) in _BASELINE_RUNS.items()
+    }
+
+
+_LIVE = ("Autoencoder", "Classifier", "DeleteOnly", "MultiDecoder", "CtrlGen", "CrossAligned")
+BASELINES = {
+    "smoke": BaselineSettings(_baseline_schedules(0.1), _LIVE, words=400, width=32, hidden=64),
+    "quick": BaselineSettings(_baseline_schedules(0.25), _LIVE),
+    "gpu": BaselineSettings(_baseline_schedules()),
+    "full": BaselineSettings(_baseline_schedules()),
+    "paper": BaselineSettings(
+        _baseline_schedules(20), words=10_000, width=256, hidden=512, translated=400_000
+    ),
+}
+
 # On the leaderboard, `full` gives each BERT that is not shipped a shorter run.
 UNSHIPPED = replace(
     PROFILES["full"],

@@ -10,14 +10,11 @@ from sentx_utils.data.corpora import load_corpus
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.agreement import findings
 from sentx_utils.evaluation.leaderboard import (
-    HUMAN,
-    save_beside_people,
-    save_row,
+    add_row,
     saved_rows,
     systems,
     write_scores,
 )
-from sentx_utils.evaluation.scorer import NEED_A_REFERENCE, measures, report
 from sentx_utils.methods.masking.train import train_classifier
 from sentx_utils.profiles import PROFILES
 from sentx_utils.progress import note, show_notes
@@ -41,12 +38,7 @@ def main(dataset: str, names: list[str]) -> None:
         }
         write_scores(f"leaderboard/{dataset}-run", facts)
     for done, system in enumerate(todo, 1):
-        lines = known[system]()
-        found = measures(corpus, lines)
-        save_beside_people(corpus, system, lines)
-        if system == HUMAN:  # it is the first reference
-            found = {name: m for name, m in found.items() if name not in NEED_A_REFERENCE}
-        save_row(system, report(corpus, found), {name: m.counts for name, m in found.items()})
+        add_row(corpus, system, known[system]())
         note(f"[{done}/{len(todo)}] {system}")
     write_scores(f"findings/{dataset}", findings(corpus))
 

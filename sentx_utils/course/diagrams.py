@@ -76,3 +76,43 @@ class Diagram:
         options = {"loc": "upper left", "bbox_to_anchor": (0, 0), "ncols": 8, "frameon": False}
         self.axis.legend(self.legend.values(), self.legend, fontsize=9, **options)
         finish(self.figure, title, note)
+
+
+def sketch(
+    title: str,
+    reads: str = "# Sentence\nthe soup was\ncold .",
+    encoder: str = "# Encoder\na GRU",
+    decoder: str = "# Decoder\na GRU",
+    told: str = "",
+    judge: tuple[str, str, str] | None = None,
+    loss: str = "",
+    reaches: str = "",
+    frozen_encoder: bool = False,
+) -> None:
+    """An encoder-decoder of notebooks 10 and 11, in one layout so that their differences show.
+
+    `told` is what the decoder gets besides z. `judge` is (the box that it reads, its text, its
+    kind). The gradient of its `loss` goes back to that box, unless it `reaches` another.
+    """
+    y = 1.6 if told else 0.55
+    drawing = Diagram(y + (2.0 if reaches else 1.75 if judge else 0.55), box_width=1.55)
+    drawing.box("reads", 0.8, y, reads, "(batch, N)", "trained" if reaches else "data")
+    drawing.box("encoder", 2.65, y, encoder, kind="frozen" if frozen_encoder else "trained")
+    drawing.box("z", 4.35, y, "# z", "(batch, hidden)", width=1.25)
+    drawing.box("decoder", 6.1, y, decoder, "(batch, T, words)", "trained")
+    drawing.box("rebuilt", 8.1, y, "# Reconstruction\nthe soup was\ncold . </s>", kind="loss")
+    drawing.arrow("reads", "encoder", "z", "decoder", "rebuilt")
+    if told:
+        drawing.box("told", 6.1, 0.42, told, "(batch, 32)", "trained")
+        drawing.arrow("told", "decoder")
+    if judge:
+        source, text, kind = judge
+        x = 4.35 if source == "z" else 6.1
+        drawing.box("judge", x, y + 1.25, text, kind=kind, width=2.3)
+        drawing.box("loss", x - 2.7, y + 1.25, loss, kind="loss", width=2.0)
+        drawing.arrow(source, "judge", "loss")
+        if reaches:
+            drawing.arrow("loss", reaches, via=[(0.8, y + 1.25)], gradient=True)
+        else:
+            drawing.arrow("loss", "judge", source, gradient=True)
+    drawing.show(title)

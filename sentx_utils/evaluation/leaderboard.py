@@ -17,7 +17,7 @@ from sentx_utils.data.published import published_lines, published_systems
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.bootstrap import Measure
 from sentx_utils.evaluation.metrics import bleu_leaving_one_out
-from sentx_utils.evaluation.scorer import measure
+from sentx_utils.evaluation.scorer import NEED_A_REFERENCE, measure, measures, report
 from sentx_utils.home import written_whole
 from sentx_utils.methods import Method, on_raw_text, registry
 from sentx_utils.methods.mask_and_infill import MaskAndInfill
@@ -132,6 +132,15 @@ def save_beside_people(corpus: Corpus, system: str, lines: Sequence[str]) -> Non
         outputs = None if system == HUMAN else [normalize(line) for line in lines]
         score = bleu_leaving_one_out(outputs, corpus.test.references)
         update_scores(f"leaderboard/{corpus.name}-one-out", system, {"bleu": score})
+
+
+def add_row(corpus: Corpus, system: str, lines: Sequence[str]) -> None:
+    """Score a system's rewrites of the whole test set, and save its row."""
+    found = measures(corpus, lines)
+    save_beside_people(corpus, system, lines)
+    if system == HUMAN:  # it is the first reference
+        found = {name: m for name, m in found.items() if name not in NEED_A_REFERENCE}
+    save_row(system, report(corpus, found), {name: m.counts for name, m in found.items()})
 
 
 def beside_people(dataset: str) -> dict[str, dict[str, float]]:

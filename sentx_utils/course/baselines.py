@@ -1,0 +1,189 @@
+"""The bench for notebooks 10 and 11: it trains, shows and scores the systems that they define."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from inspect import getsource
+from pathlib import Path
+from typing import Any, TypeVar
+
+from accelerate.utils import send_to_device
+from torch import nn
+
+from sentx_utils.course import EXAMPLES, flip, show
+from sentx_utils.data import published
+from sentx_utils.data.vocabulary import Vocabulary, label_ids
+from sentx_utils.evaluation import leaderboard
+from sentx_utils.evaluation.scorer import Scorer, Scores
+from sentx_utils.methods import Method
+from sentx_utils.methods.seq2seq import Batch, Example, Seq2Seq, words_of
+from sentx_utils.profiles import BASELINES
+from sentx_utils.progress import note
+from sentx_utils.text import Words
+from sentx_utils.training import hardware
+from sentx_utils.training.artifacts import Artifact
+from sentx_utils.training.batches import batches_by_length
+from sentx_utils.training.cache import Batches, Run, fit, load_or_build
+from sentx_utils.training.keys import cache_key
+from sentx_utils.training.loop import History, Loss
+
+Network = TypeVar("Network", bound=nn.Module)
+# (sentences, their labels, the labels they should get) -> what the system reads, and its markers
+Prepare = Callable[[Sequence[Words], Sequence[str], Sequence[str]], Sequence[tuple[Words, Words]]]
+SAVED = "baseline_scores"
+_SHOWN = [*EXAMPLES][::2]
+
+
+def as_they_are(
+    sentences: Sequence[Words], sources: Sequence[str], targets: Sequence[str]
+) -> list[tuple[Words, Words]]:
+    return [(words, []) for words in sentences]
+
+
+def _made(work: Callable[[list[Words]], list[Words]], some: list[Words], _: Path) -> Artifact:
+    return Artifact({"outputs": work(some)})
+
+
+@dataclass(repr=False)
+class Bench:
+    run: Run
+    vocabulary: Vocabulary
+    make_batch: Callable[[Vocabulary, Vocabulary, Sequence[Example]], Batch]
+    search: Callable[[Seq2Seq, Batch], list[int]]
+    also: Sequence[str] = ()  # systems to train although the profile would take only a step
+    histories: dict[str, History] = field(default_factory=dict)
+    live: dict[str, Scores] = field(default_factory=dict)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.run.corpus, "dev", self.run.profile.scored or 1000)
+
+    @property
+    def publishes(self) -> bool:
+        """Whether this run's results are to replace the package's saved ones."""
+        run = self.run
+        return (run.profile.name, run.seed) == ("full", 0) and run.corpus.name != "starter"
+
+    def trains(self, name: str) -> bool:
+        """Whether this model, or the system that it is a part of, gets more than one step."""
+        live = BASELINES[self.run.profile.name].live
+        return live is None or name.split(":")[0] in (*live, *self.also)
+
+    def train(
+        self,
+        name: str,
+        model: Network,
+        loss: Loss,
+        examples: Sequence[Example],
+        reads: Vocabulary | None = None,
+    ) -> Network:
+        """Train `model` itself, through the cache, on the schedule that the profile gives `name`."""
+        schedule = BASELINES[self.run.profile.name].schedules[name]
+        if not self.trains(name):
+            schedule, examples = replace(schedule, max_steps=1), examples[: 4 * schedule.batch_size]
+        vocabularies = reads or self.vocabulary, self.vocabulary
+        digest = hashlib.sha256(repr(examples).encode()).hexdigest()
+        batches = Batches(
+            make=lambda rows: self.make_batch(*vocabularies, [examples[row] for row in rows]),
+            lengths=[len(example.answer) for example in examples],
+            made_by=(self.make_batch, digest, [own.words for own in vocabularies]),
+        )
+        model.to(hardware.device())
+        title = name.replace(":", ",")  # it names a folder
+        trained = fit(self.run, title, model, model, loss, batches, schedule, mixed_precision=True)
+        self.histories[name] = trained.history
+        return model
+
+    def batch(self, examples: Sequence[Example], reads: Vocabulary | None = None) -> Batch:
+        batch = self.make_batch(reads or self.vocabulary, self.vocabulary, examples)
+        return send_to_device(batch, hardware.device())
+
+    def method(
+        self, model: Seq2Seq, prepare: Prepare = as_they_are, reads: Vocabulary | None = None
+    ) -> Method:
+        """Encode each sentence, and decode it under its target label."""
+
+        def method(
+            sentences: Sequence[Words], sources: Sequence[str], targets: Sequence[str]
+        ) -> list[Words]:
+            labels = label_ids(self.run.corpus.labels, targets)
+            rows = zip(prepare(sentences, sources, targets), labels, strict=True)
+            asked = [Example(words, [], label, markers) for (words, markers), label in rows]
+            written = [self.search(model, self.batch([example], reads)) for example in asked]
+            return [words_of(self.vocabulary, ids) for ids in written]
+
+        return method
+
+    def in_batches(
+        self,
+        name: str,
+        work: Callable[[list[Words]], list[Words]],
+        sentences: Sequence[Words],
+        model: str,
+    ) -> list[Words]:
+        """What `work` makes of each sentence, with a pretrained `model`. Each batch is cached."""
+        found: dict[int, Words] = {}
+        for rows in batches_by_length(list(map(len, sentences)), 128, name):
+            some = [sentences[row] for row in rows]
+            key = cache_key(getsource(work), model, some)
+            made = load_or_build(name, key, partial(_made, work, some), quiet=True)
+            found.update(zip(rows, made.info["outputs"], strict=True))
+        return [found[row] for row in range(len(sentences))]
+
+    def score(self, outputs: Sequence[Words]) -> Scores:
+        """On dev, by the measures that need no pretrained judge."""
+        accuracy, bleu = (self.scorer.measure(name, outputs).value for name in ("accuracy", "bleu"))
+        return {"accuracy": accuracy, "bleu": bleu, "gm": math.sqrt(accuracy * bleu)}
+
+    def report(self, name: str, method: Method) -> None:
+        """Show its rewrites: this run's if it was trained, and otherwise those of the `full` run."""
+        if not self.trains(name):
+            first = self.histories[name][0]
+            show.table({name: {part: f"{v:.2f}" for part, v in first.items()}}, "Its first step")
+            saved = leaderboard.read_scores(SAVED)[f"yelp, {name}"]
+            show.rewrites({text: {"Saved, from the full run": saved[text]} for text in _SHOWN})
+            return
+        self.live[name] = self.score(self.scorer.rewrite(method))
+        rewrites = {text: flip(method, text, EXAMPLES[text]) for text in _SHOWN}
+        show.rewrites({text: {f"Your {name}": new} for text, new in rewrites.items()}, name)
+        if self.publishes:
+            corpus = self.run.corpus
+            outputs = Scorer(corpus, "test").rewrite(method)
+            leaderboard.add_row(corpus, f"Our {name}", list(map(" ".join, outputs)))
+            self.save(name, rewrites)
+            note(f"Saved the leaderboard's row for Our {name}")
+
+    def save(self, name: str, record: dict[str, Any]) -> None:
+        if self.publishes:
+            leaderboard.update_scores(SAVED, f"{self.run.corpus.name}, {name}", record)
+
+    def show_live(self) -> None:
+        copied = {leaderboard.COPY: self.score(self.scorer.split.sentences)}
+        show.table(copied | self.live, self.scorer.caption, name="live")
+
+
+def beside_released(names: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Our saved Yelp rows, the outputs that others released, and Wu et al.'s quoted figures."""
+    rows, table = leaderboard.saved_rows("yelp"), {}
+
+    def gm(row: dict[str, Any]) -> float:
+        return math.sqrt(row["accuracy"] * row["bleu"])
+
+    def cell(row: dict[str, Any] | None) -> str | None:
+        return f"{row['accuracy']:.1f} / {row['bleu']:.1f} / {gm(row):.1f}" if row else None
+
+    for name in names:
+        ours, released = rows[f"Our {name}"], rows.get(name)
+        quoted = published.WU_TABLE_2["yelp"].get(name, {})
+        for title in (f"Yang et al.'s {name}, Yelp", f"{name}, Yelp"):
+            quoted = published.NO_OUTPUTS.get(title, quoted)
+        table[name] = {
+            "Ours": cell(ours),
+            "Released": cell(released),
+            "Our share of its GM (%)": 100 * gm(ours) / gm(released) if released else None,
+            "Quoted accuracy": quoted.get("accuracy", quoted.get("Accuracy")),
+            "Quoted BLEU": quoted.get("li_bleu", quoted.get("BLEU")),
+        }
+    return table
