@@ -225,12 +225,12 @@ class BaselineSettings:
     live: tuple[str, ...] | None = None  # any other model takes one step; None trains them all
     words: int = 4000
     width: int = 128
-    hidden: int = 384
+    hidden: int = 256
     translated: int = 12_000  # training sentences, for BST
 
 
 _BASELINE_RUNS = {  # on `full`, chosen on Yelp's dev set: (steps, batch size, learning rate)
-    "Autoencoder": (4000, 128, 4e-3),
+    "Autoencoder": (1280, 128, 8e-3),
     "DeleteOnly": (1000, 128, 2e-3),
     "DeleteAndRetrieve": (1000, 128, 2e-3),
     "StyleEmbedding": (1000, 64, 2e-3),
