@@ -226,45 +226,49 @@ class BaselineSettings:
     words: int = 4000
     width: int = 128
     hidden: int = 256
-    translated: int = 12_000  # training sentences, for BST
+    translated: int = 6000  # training sentences, for BST
 
 
-_BASELINE_RUNS = {  # on `full`, chosen on Yelp's dev set: (steps, batch size, learning rate)
-    "Autoencoder": (1280, 128, 8e-3),
-    "DeleteOnly": (1000, 128, 2e-3),
-    "DeleteAndRetrieve": (1000, 128, 2e-3),
-    "StyleEmbedding": (1000, 64, 2e-3),
-    "MultiDecoder": (1000, 64, 2e-3),
-    "CrossAligned": (600, 32, 1e-3),
-    "Classifier": (800, 64, 5e-3),
-    "CtrlGen": (400, 32, 1e-3),
-    "Language model": (600, 128, 3e-3),
-    "LM": (400, 32, 1e-3),
-    "LM+Classifier": (400, 32, 1e-3),
-    "CycledReinforce: attention": (600, 128, 1e-2),
-    "CycledReinforce: imitation": (700, 128, 2e-3),
-    "CycledReinforce": (150, 64, 3e-4),
-    "BST: translator": (500, 64, 3e-3),
-    "BST": (300, 32, 1e-3),
+_BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate. Chosen on Yelp dev
+    "Autoencoder": (200, 800, 1280, 128, 8e-3),
+    "DeleteOnly": (100, 400, 1500, 128, 3e-3),
+    "DeleteAndRetrieve": (100, 400, 1500, 128, 3e-3),
+    "StyleEmbedding": (200, 1200, 2000, 64, 6e-3),
+    "MultiDecoder": (200, 1200, 2000, 64, 6e-3),
+    "Sweep": (200, 1200, 2000, 64, 6e-3),
+    "Conditional autoencoder": (300, 1500, 2500, 64, 6e-3),
+    "CrossAligned": (40, 500, 800, 32, 1e-3),
+    "Classifier": (100, 800, 800, 64, 5e-3),
+    "CtrlGen": (80, 500, 800, 32, 2e-3),
+    "Language model": (60, 300, 1000, 128, 3e-3),
+    "LM": (40, 400, 600, 32, 1e-3),
+    "LM+Classifier": (40, 400, 800, 32, 2e-3),
+    "CycledReinforce: attention": (60, 600, 600, 128, 1e-2),
+    "CycledReinforce: imitation": (100, 400, 900, 128, 3e-3),
+    "CycledReinforce": (20, 100, 200, 64, 3e-4),
+    "BST: translator": (60, 300, 700, 64, 3e-3),
+    "BST": (40, 300, 500, 32, 2e-3),
 }
 
 
-def _baseline_schedules(times: float = 1.0, **steps: int) -> dict[str, Schedule]:
-    """`full`'s, with so many `times` the steps, or with the named models' own."""
+def _baseline_schedules(column: int, times: int = 1) -> dict[str, Schedule]:
     return {
-        name: Schedule(100, steps.get(name, round(times * own)), batch_size, learning_rate)
-        for name, (own, batch_size, learning_rate) in _BASELINE_RUNS.items()
+        name: Schedule(100, times * steps[column], batch_size, learning_rate)
+        for name, (*steps, batch_size, learning_rate) in _BASELINE_RUNS.items()
     }
 
 
-_LIVE = ("Autoencoder", "Classifier", "DeleteOnly", "MultiDecoder", "CtrlGen", "CrossAligned")
+_LIVE = (
+    *("Autoencoder", "DeleteOnly", "MultiDecoder"),
+    *("Conditional autoencoder", "Classifier", "CrossAligned", "CtrlGen"),
+)
 BASELINES = {
-    "smoke": BaselineSettings(_baseline_schedules(0.1), _LIVE, words=400, width=32, hidden=64),
-    "quick": BaselineSettings(_baseline_schedules(0.25), _LIVE),
-    "gpu": BaselineSettings(_baseline_schedules()),
-    "full": BaselineSettings(_baseline_schedules()),
+    "smoke": BaselineSettings(_baseline_schedules(0), _LIVE, 400, 32, 64, translated=200),
+    "quick": BaselineSettings(_baseline_schedules(1), _LIVE, translated=2000),
+    "gpu": BaselineSettings(_baseline_schedules(2)),
+    "full": BaselineSettings(_baseline_schedules(2)),
     "paper": BaselineSettings(
-        _baseline_schedules(20), words=10_000, width=256, hidden=512, translated=400_000
+        _baseline_schedules(2, times=20), words=10_000, width=256, hidden=512, translated=400_000
     ),
 }
 

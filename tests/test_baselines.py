@@ -51,7 +51,9 @@ def definitions(number):
     for cell in nbformat.read(find_notebook(number), as_version=4).cells:
         for node in ast.parse(cell.source).body if cell.cell_type == "code" else []:
             constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
-            if constant or isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
+            if constant or isinstance(
+                node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
+            ):
                 exec(ast.unparse(node), names)
     return names
 
@@ -69,7 +71,9 @@ def test_padding_changes_neither_z_nor_the_loss(start):
     together = batch_of(EXAMPLES)
     alone = [batch_of([example]) for example in EXAMPLES]
     assert torch.allclose(start.encode(together), torch.cat([*map(start.encode, alone)]), atol=1e-6)
-    nats = sum(n * reconstruction_loss(start, b)["loss"] for n, b in zip((4, 3, 5), alone, strict=True))
+    nats = sum(
+        n * reconstruction_loss(start, b)["loss"] for n, b in zip((4, 3, 5), alone, strict=True)
+    )
     assert reconstruction_loss(start, together)["loss"].item() == approx(nats.item() / 12, abs=1e-5)
 
 
@@ -86,7 +90,9 @@ def test_a_wide_beam_finds_what_trying_every_sentence_finds(seed):
 
     def mean_log_p(words):
         batch = batch_of([Example(["a"], words, 0)])
-        states = model.decode(model.embedding(batch["so_far"]), model.encode(batch), model.style(batch))
+        states = model.decode(
+            model.embedding(batch["so_far"]), model.encode(batch), model.style(batch)
+        )
         log_p = model.scores(states)[0, :, END:].log_softmax(-1)
         each = log_p.gather(1, batch["answers"].T - END)
         if len(words) == 2:  # it is cut off here, whatever would have come next
@@ -103,29 +109,87 @@ LABELLED, TWO = WRITER | {"styles"}, WRITER | {"second"}
 READER = {"encoder"}
 REACH = [
     ("10", "Labelled", "reconstruction_loss", {"reconstruction": READER | LABELLED}),
-    ("10", "DeleteAndRetrieve", "reconstruction_loss", {"reconstruction": READER | WRITER | {"markers"}}),
-    ("10", "StyleEmbedding", "adversarial_loss", {"reconstruction": READER | LABELLED, "adversary": {"adversary"}, "entropy": READER}),
-    ("10", "MultiDecoder", "adversarial_loss", {"reconstruction": READER | TWO, "adversary": {"adversary"}, "entropy": READER}),
-    ("11", "CrossAligned", "cross_aligned_loss", {"reconstruction": READER | LABELLED, "discriminator": {"discriminator"}, "fooling": READER | LABELLED}),
-    ("11", "CtrlGen", "ctrlgen_loss", {"reconstruction": READER | LABELLED | {"spread"}, "kl": READER | {"spread"}, "attribute": LABELLED, "independence": LABELLED}),
+    (
+        "10",
+        "DeleteAndRetrieve",
+        "reconstruction_loss",
+        {"reconstruction": READER | WRITER | {"markers"}},
+    ),
+    (
+        "10",
+        "StyleEmbedding",
+        "adversarial_loss",
+        {"reconstruction": READER | LABELLED, "adversary": {"adversary"}, "entropy": READER},
+    ),
+    (
+        "10",
+        "MultiDecoder",
+        "adversarial_loss",
+        {"reconstruction": READER | TWO, "adversary": {"adversary"}, "entropy": READER},
+    ),
+    (
+        "11",
+        "CrossAligned",
+        "cross_aligned_loss",
+        {
+            "reconstruction": READER | LABELLED,
+            "discriminator": {"discriminator"},
+            "fooling": READER | LABELLED,
+        },
+    ),
+    (
+        "11",
+        "CtrlGen",
+        "ctrlgen_loss",
+        {
+            "reconstruction": READER | LABELLED | {"spread"},
+            "kl": READER | {"spread"},
+            "attribute": LABELLED,
+            "independence": LABELLED,
+        },
+    ),
     ("11", "LanguageModel", "reconstruction_loss", {"reconstruction": LABELLED}),
-    ("11", "Labelled", "lm_loss", {"reconstruction": READER | LABELLED, "surprisal": READER | LABELLED}),
-    ("11", "Labelled", "lm_classifier_loss", {part: READER | LABELLED for part in ("reconstruction", "surprisal", "attribute")}),
-    ("11", "CycledReinforce", "imitation_loss", {"reconstruction": READER | TWO, "imitation": {"neutraliser"}}),
-    ("11", "CycledReinforce", "cycled_loss", {"reconstruction": READER | TWO, "policy": {"neutraliser"}, "reward": set()}),
+    (
+        "11",
+        "Labelled",
+        "lm_loss",
+        {"reconstruction": READER | LABELLED, "surprisal": READER | LABELLED},
+    ),
+    (
+        "11",
+        "Labelled",
+        "lm_classifier_loss",
+        dict.fromkeys(("reconstruction", "surprisal", "attribute"), READER | LABELLED),
+    ),
+    (
+        "11",
+        "CycledReinforce",
+        "imitation_loss",
+        {"reconstruction": READER | TWO, "imitation": {"neutraliser"}},
+    ),
+    (
+        "11",
+        "CycledReinforce",
+        "cycled_loss",
+        {"reconstruction": READER | TWO, "policy": {"neutraliser"}, "reward": set()},
+    ),
     ("11", "BST", "bst_loss", {"reconstruction": TWO, "attribute": TWO}),
 ]
 
 
 @pytest.mark.parametrize(("number", "kind", "loss", "reach"), REACH)
-def test_each_gradient_reaches_what_it_should_and_nothing_else(start, taught, number, kind, loss, reach):
+def test_each_gradient_reaches_what_it_should_and_nothing_else(
+    start, taught, number, kind, loss, reach
+):
     model = getattr(taught[number], kind)(start)
 
     def reached(value):
         model.zero_grad()
         if value.requires_grad:
             value.backward(retain_graph=True)
-        moved = (name for name, w in model.named_parameters() if w.grad is not None and w.grad.any())
+        moved = (
+            name for name, w in model.named_parameters() if w.grad is not None and w.grad.any()
+        )
         return {name.split(".")[0] for name in moved}
 
     parts = getattr(taught[number], loss)(model, batch_of(EXAMPLES))
@@ -184,7 +248,9 @@ def test_only_a_full_run_on_real_data_writes_a_row(yelp, smoke, tmp_path, monkey
     monkeypatch.setattr(leaderboard, "FOLDER", tmp_path)
     (tmp_path / "leaderboard").mkdir()
     rows = range(0, 1000, 250)
-    small = replace(yelp, train=yelp.train.sample(400), dev=yelp.dev.sample(4), test=yelp.test.take(rows))
+    small = replace(
+        yelp, train=yelp.train.sample(400), dev=yelp.dev.sample(4), test=yelp.test.take(rows)
+    )
     full = replace(smoke, profile=PROFILES["full"])
 
     def copy(sentences, sources, targets):

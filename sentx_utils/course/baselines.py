@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from inspect import getsource
@@ -46,6 +46,10 @@ def _made(work: Callable[[list[Words]], list[Words]], some: list[Words], _: Path
     return Artifact({"outputs": work(some)})
 
 
+def _gm(row: Mapping[str, Any]) -> float:
+    return math.sqrt(row["accuracy"] * row["bleu"])
+
+
 @dataclass(repr=False)
 class Bench:
     run: Run
@@ -79,7 +83,7 @@ class Bench:
         examples: Sequence[Example],
         reads: Vocabulary | None = None,
     ) -> Network:
-        """Train `model` itself, through the cache, on the schedule that the profile gives `name`."""
+        """Train `model` itself, through the cache, on the profile's schedule for `name`."""
         schedule = BASELINES[self.run.profile.name].schedules[name]
         if not self.trains(name):
             schedule, examples = replace(schedule, max_steps=1), examples[: 4 * schedule.batch_size]
@@ -91,7 +95,7 @@ class Bench:
             made_by=(self.make_batch, digest, [own.words for own in vocabularies]),
         )
         model.to(hardware.device())
-        title = name.replace(":", ",")  # it names a folder
+        title = name.replace(":", ",")  # it names a folder, so it can hold no colon
         trained = fit(self.run, title, model, model, loss, batches, schedule, mixed_precision=True)
         self.histories[name] = trained.history
         return model
@@ -132,18 +136,25 @@ class Bench:
             found.update(zip(rows, made.info["outputs"], strict=True))
         return [found[row] for row in range(len(sentences))]
 
-    def score(self, outputs: Sequence[Words]) -> Scores:
-        """On dev, by the measures that need no pretrained judge."""
-        accuracy, bleu = (self.scorer.measure(name, outputs).value for name in ("accuracy", "bleu"))
-        return {"accuracy": accuracy, "bleu": bleu, "gm": math.sqrt(accuracy * bleu)}
+    def score(self, outputs: Sequence[Words], scorer: Scorer | None = None) -> Scores:
+        """By the measures that need no pretrained judge; on dev, unless given another scorer."""
+        scorer = scorer or self.scorer
+        row = {name: scorer.measure(name, outputs).value for name in ("accuracy", "bleu")}
+        return {**row, "gm": _gm(row)}
+
+    def control(self, name: str, method: Method) -> None:
+        """Score what the systems have to beat. It gets no row on the leaderboard."""
+        self.live[name] = self.score(self.scorer.rewrite(method))
+        if self.publishes:
+            test = Scorer(self.run.corpus, "test")
+            self.save(name, self.score(test.rewrite(method), test))
 
     def report(self, name: str, method: Method) -> None:
-        """Show its rewrites: this run's if it was trained, and otherwise those of the `full` run."""
+        """Show its rewrites: this run's if it was trained, or else the `full` run's."""
         if not self.trains(name):
             first = self.histories[name][0]
             show.table({name: {part: f"{v:.2f}" for part, v in first.items()}}, "Its first step")
-            saved = leaderboard.read_scores(SAVED)[f"yelp, {name}"]
-            show.rewrites({text: {"Saved, from the full run": saved[text]} for text in _SHOWN})
+            show.rewrites({text: {"Saved full run": new} for text, new in saved(name).items()})
             return
         self.live[name] = self.score(self.scorer.rewrite(method))
         rewrites = {text: flip(method, text, EXAMPLES[text]) for text in _SHOWN}
@@ -164,26 +175,42 @@ class Bench:
         show.table(copied | self.live, self.scorer.caption, name="live")
 
 
-def beside_released(names: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Our saved Yelp rows, the outputs that others released, and Wu et al.'s quoted figures."""
-    rows, table = leaderboard.saved_rows("yelp"), {}
+def saved(name: str) -> dict[str, Any]:
+    """What `Bench.save` kept of the `full` run on Yelp."""
+    return leaderboard.read_scores(SAVED)[f"yelp, {name}"]
 
-    def gm(row: dict[str, Any]) -> float:
-        return math.sqrt(row["accuracy"] * row["bleu"])
 
-    def cell(row: dict[str, Any] | None) -> str | None:
-        return f"{row['accuracy']:.1f} / {row['bleu']:.1f} / {gm(row):.1f}" if row else None
+def beside_released(
+    names: Sequence[str], controls: Sequence[str] = ()
+) -> tuple[dict[str, dict[str, Any]], str]:
+    """Our saved Yelp rows, beside the outputs that others released and the figures they printed."""
+    rows = leaderboard.saved_rows("yelp")
+    ours = {leaderboard.COPY: rows[leaderboard.COPY]} | {name: saved(name) for name in controls}
+    ours |= {name: rows[f"Our {name}"] for name in names}
 
-    for name in names:
-        ours, released = rows[f"Our {name}"], rows.get(name)
-        quoted = published.WU_TABLE_2["yelp"].get(name, {})
-        for title in (f"Yang et al.'s {name}, Yelp", f"{name}, Yelp"):
-            quoted = published.NO_OUTPUTS.get(title, quoted)
+    def cell(row: Scores) -> str:
+        return f"{row['accuracy']:.1f} / {row['bleu']:.1f} / {_gm(row):.1f}"
+
+    table = {}
+    for name, row in ours.items():
+        released = rows.get(name) if name in names else None
         table[name] = {
-            "Ours": cell(ours),
-            "Released": cell(released),
-            "Our share of its GM (%)": 100 * gm(ours) / gm(released) if released else None,
-            "Quoted accuracy": quoted.get("accuracy", quoted.get("Accuracy")),
-            "Quoted BLEU": quoted.get("li_bleu", quoted.get("BLEU")),
+            "Ours": cell(row),
+            "Released": cell(released) if released else None,
+            "Our share of its GM (%)": 100 * _gm(row) / _gm(released) if released else None,
+            "Quoted": _quoted(name),
         }
-    return table
+    caption = (
+        "Saved full run. Yelp, 1,000 test sentences; accuracy / BLEU against 4 references / GM. "
+        "A quoted accuracy / BLEU comes from another classifier, and another kind of BLEU"
+    )
+    return table, caption
+
+
+def _quoted(name: str) -> str | None:
+    if row := published.WU_TABLE_2["yelp"].get(name):
+        return f"{row['accuracy']} / {row['li_bleu']}"
+    for title in (f"Yang et al.'s {name}, Yelp", f"{name}, Yelp"):
+        if row := published.NO_OUTPUTS.get(title):
+            return f"{show.format_cell(row['Accuracy'])} / {row['BLEU']}"
+    return None

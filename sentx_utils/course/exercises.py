@@ -131,6 +131,23 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
         (([0.5, 0.5, 0.2], [True, False, False]), 0.75),
         (([0.1, 0.9, 0.4], [True, False, False]), 0.0),
     ],
+    "gru_step": [
+        ((tensor([0.0]), tensor([0.0]), torch.ones(3, 1, 1), torch.ones(3, 1, 1)), tensor([0.0])),
+        (  # the reset gate is 3/4 and the update gate 1/4
+            (
+                tensor([1.0, 0]),
+                tensor([2.0]),
+                tensor([[[LOG3, 5]], [[LOG3, 5]], [[-1, 5]]]),
+                tensor([[[0.0]], [[-LOG3]], [[1]]]),
+            ),
+            tensor([0.75 * math.tanh(0.5) + 0.5]),
+        ),
+    ],
+    "policy_slope": [
+        ((0.0, [True, False], [1.0, 0.0]), -0.25),
+        ((LOG3, [True, True, False, False], [1.0, 2, 3, 6]), 0.75),
+        ((2.0, [True, False, True], [4.0, 4, 4]), 0.0),
+    ],
     "pair_accuracy": [
         (
             (

@@ -106,7 +106,7 @@ def _dots(axis: Axes, points: Points) -> None:
         axis.plot(*point, marker, color=colour, ms=5)
 
 
-def _name(axis: Axes, points: Points, others: Points) -> None:
+def _name(axis: Axes, points: Points, others: Points, ink: str = "") -> None:
     """Label `points`, clear of each other and of `others`. The layout must be final."""
     if not points:
         return
@@ -120,7 +120,7 @@ def _name(axis: Axes, points: Points, others: Points) -> None:
         y_scatter=all_y,
         scatter_sizes=radii,
         textsize=8,
-        textcolor=[_kind(system)[0] for system in points],
+        textcolor=[ink or _kind(system)[0] for system in points],
         linecolor="#999999",
         linewidth=0.7,
         margin=0.006,
@@ -158,6 +158,25 @@ def leaderboard(rows: Rows, title: str, origin: str) -> None:
         _name(close, inside, {})
 
     finish(figure, title, origin, label)
+
+
+def families(groups: Mapping[str, Rows], title: str, origin: str) -> None:
+    """Accuracy against BLEU for {a family: its systems}, over curves of equal GM."""
+    figure, (axis,) = new_figure(5.8)
+    accuracies = np.linspace(1, 100, 200)
+    for gm in (20, 40, 60):
+        axis.plot(accuracies, gm**2 / accuracies, ":", color=GREY, lw=0.8)
+        axis.text(100.5, gm**2 / 100, f"GM {gm}", color=GREY, size=8, va="center")
+    points = {}
+    styles = zip("os^DX", (BLUE, GREEN, ORANGE, "black", GREY), strict=True)
+    for (family, rows), (marker, colour) in zip(groups.items(), styles, strict=False):
+        own = {name: (row["accuracy"], row["bleu"]) for name, row in rows.items()}
+        axis.plot(*np.array([*own.values()]).T, marker, color=colour, ms=7, label=family)
+        points |= own
+    axis.set(xlabel="In-domain accuracy (%)", ylabel="BLEU", xlim=(0, 107), ylim=(0, 70))
+    axis.grid(False)
+    axis.legend(loc="lower left")
+    finish(figure, title, origin, lambda: _name(axis, points, {}, "black"))
 
 
 def strength_curve(rows: Rows, curve: Rows, title: str, origin: str) -> None:
