@@ -1,5 +1,6 @@
 """Every setting that differs between a test, a class, the shipped models and the paper."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 
@@ -228,7 +229,12 @@ class BaselineSettings:
     hidden: int = 256
     translated: int = 6000  # training sentences, for BST
 
+    def trains(self, name: str, also: Sequence[str] = ()) -> bool:
+        """Whether this model, or the system that it is a part of, gets more than one step."""
+        return self.live is None or name.split(":")[0] in (*self.live, *also)
 
+
+TRANSLATOR = "google-t5/t5-small"  # notebook 11's
 _BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate. Chosen on Yelp dev
     "Autoencoder": (200, 800, 1280, 128, 8e-3),
     "DeleteOnly": (100, 400, 1500, 128, 3e-3),
@@ -241,8 +247,8 @@ _BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate.
     "Classifier": (100, 800, 800, 64, 5e-3),
     "CtrlGen": (80, 500, 800, 32, 2e-3),
     "Language model": (60, 300, 1000, 128, 3e-3),
-    "LM": (40, 400, 600, 32, 1e-3),
-    "LM+Classifier": (40, 400, 800, 32, 2e-3),
+    "LM": (40, 400, 500, 32, 1e-3),
+    "LM+Classifier": (40, 400, 600, 32, 1e-3),
     "CycledReinforce: attention": (60, 600, 600, 128, 1e-2),
     "CycledReinforce: imitation": (100, 400, 900, 128, 3e-3),
     "CycledReinforce": (20, 100, 200, 64, 3e-4),

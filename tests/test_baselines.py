@@ -13,7 +13,8 @@ import pytest
 import torch
 from pytest import approx
 
-from sentx_utils.course.baselines import SAVED, Bench, beside_released
+from sentx_utils import SentxError
+from sentx_utils.course.baselines import SAVED, SYSTEMS, Bench, beside_released, saved
 from sentx_utils.evaluation import leaderboard
 from sentx_utils.methods.masking.model import AttentionClassifier
 from sentx_utils.methods.seq2seq import (
@@ -63,8 +64,16 @@ def taught(start):
     names = definitions("11")
     names["cnn"] = TextCNN(len(WORDS), 2).eval()
     names["attender"] = AttentionClassifier(len(WORDS), 2).eval()
-    names["lm"] = names["LanguageModel"](start)
+    names["lm"] = names["LanguageModel"](*start.sizes)
     return {"10": SimpleNamespace(**definitions("10")), "11": SimpleNamespace(**names)}
+
+
+def built(taught, number, kind, start):
+    if number == "10":
+        return getattr(taught["10"], kind)(start)
+    if kind in ("Labelled", "LanguageModel"):
+        return getattr(taught["11"], kind)(*start.sizes)
+    return getattr(taught["11"], kind)(taught["11"].Labelled(*start.sizes))
 
 
 def test_padding_changes_neither_z_nor_the_loss(start):
@@ -181,7 +190,7 @@ REACH = [
 def test_each_gradient_reaches_what_it_should_and_nothing_else(
     start, taught, number, kind, loss, reach
 ):
-    model = getattr(taught[number], kind)(start)
+    model = built(taught, number, kind, start)
 
     def reached(value):
         model.zero_grad()
@@ -200,7 +209,7 @@ def test_each_gradient_reaches_what_it_should_and_nothing_else(
 
 @pytest.mark.parametrize(("number", "kind"), [("10", "MultiDecoder"), ("11", "TwoDecoders")])
 def test_a_sentence_trains_only_its_own_labels_decoder(start, taught, number, kind):
-    model = getattr(taught[number], kind)(start)
+    model = built(taught, number, kind, start)
     reconstruction_loss(model, batch_of(EXAMPLES[1:]))["loss"].backward()
     assert model.decoder.weight_hh_l0.grad is None and model.second.weight_hh_l0.grad.any()
 
@@ -227,6 +236,7 @@ def test_soft_words_sum_to_one_as_far_as_the_sentence_goes(start, taught):
     batch = batch_of(EXAMPLES)
     words, _ = taught["11"].free_run(start, batch, start.encode(batch))
     assert torch.allclose(words.sum(-1), (batch["ids"] != 0).float())
+    assert not words[..., : END + 1].any()
 
 
 def test_the_surprisal_of_hard_words_is_their_cross_entropy(taught):
@@ -266,7 +276,27 @@ def test_only_a_full_run_on_real_data_writes_a_row(yelp, smoke, tmp_path, monkey
 
 
 def test_a_system_stands_beside_its_own_released_outputs_only():
-    table, rows = beside_released(["DeleteOnly", "LM"]), leaderboard.saved_rows("yelp")
+    (table, _), rows = beside_released(["DeleteOnly", "LM"]), leaderboard.saved_rows("yelp")
     assert table["DeleteOnly"]["Ours"].startswith(f"{rows['Our DeleteOnly']['accuracy']:.1f} /")
     assert table["DeleteOnly"]["Released"] == "85.1 / 29.1 / 49.7"
-    assert table["LM"]["Released"] is None and table["LM"]["Quoted accuracy"] == 85.4
+    assert table["LM"]["Released"] is None and table["LM"]["Quoted"] == "85.4 / 13.4"
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_the_saved_row_is_near_the_released_one_or_far_above_the_controls(name):
+    rows = leaderboard.saved_rows("yelp")
+
+    def gm(row):
+        return math.sqrt(row["accuracy"] * row["bleu"])
+
+    floor = max(gm(rows["Copy the input"]), gm(saved("Untrained decoder")))
+    assert gm(rows[f"Our {name}"]) >= (0.8 * gm(rows[name]) if name in rows else 1.5 * floor)
+
+
+def test_also_takes_a_list_of_known_systems_and_brings_their_parts(smoke):
+    bench = partial(Bench, smoke, WORDS, make_batch, beam_search)
+    assert not bench([]).trains("Language model") and bench(["LM"]).trains("Language model")
+    assert not bench([]).trains("BST: translator") and bench(["BST"]).trains("BST: translator")
+    for also, message in (("BST", "make it a list"), (["bst"], "BST")):
+        with pytest.raises(SentxError, match=message):
+            bench(also)

@@ -31,7 +31,7 @@ def course(tmp_path_factory):
 
 
 def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
-    assert len(course) == 10
+    assert len(course) == 12
     for notebook in course:
         assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
         assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
@@ -252,7 +252,7 @@ def test_04_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
     assert flipped(swept[f"η = {ETAS[-1]}"]) > flipped(swept[f"η = {ETAS[0]}"])
 
 
-@pytest.mark.parametrize("number", range(10))
+@pytest.mark.parametrize("number", range(12))
 @pytest.mark.slow
 def test_running_each_cell_twice_changes_nothing(course, tmp_path, monkeypatch, number):
     monkeypatch.chdir(tmp_path)

@@ -15,6 +15,7 @@ from scipy.stats import binomtest, wasserstein_distance
 
 from sentx_utils import SentxError, transfer
 from sentx_utils.cli import main
+from sentx_utils.course import baselines
 from sentx_utils.data import published
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.data.files import read_outputs
@@ -125,7 +126,9 @@ def test_the_saved_multi_bleu_is_wus_table_3():
 @pytest.mark.parametrize("name", ["yelp", "amazon"])
 def test_the_leaderboard_has_every_system_and_each_row_follows_from_its_counts(name, smoke):
     rows = leaderboard.saved_rows(name)
-    assert {*rows} == {*systems(Run(PROFILES["full"], replace(smoke.corpus, name=name)))}
+    built = {*systems(Run(PROFILES["full"], replace(smoke.corpus, name=name)))}
+    from_notebooks = {f"Our {system}" for system in baselines.SYSTEMS if name == "yelp"}
+    assert {*rows} == built | from_notebooks
     for system, row in rows.items():
         values = {n: m.value for n, m in leaderboard.saved_measures(name, system).items()}
         assert values == approx({metric: row[metric] for metric in row["intervals"]}, abs=0.002)

@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import compress
 from pathlib import Path
 from unittest import mock
 
 import nbformat
 import pytest
+import torch
 from notebook_tools import with_solutions
 from publish_notebooks import ROOT, code_hash
 from set_address import set_address
@@ -55,6 +57,8 @@ def test_the_solutions_pass_ruff(tmp_path):
         ("edit_distance", lambda old, new: len(set(old) ^ set(new))),
         ("best_match", lambda vectors, weights: (vectors[-len(weights) :] * weights).sum()),
         ("surest_first", lambda predict, ws: [w or predict(ws, i)[0] for i, w in enumerate(ws)]),
+        ("gru_step", lambda x, h, W, U: torch.tanh(W[2] @ x + U[2] @ h)),
+        ("policy_slope", lambda logit, kept, rewards: -sum(compress(rewards, kept)) / 4),
         ("margin", lambda per_cent, n: 1 / 0),
         ("margin", lambda per_cent, n: "ten"),
     ],

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from sentx_utils.course import baselines
 from sentx_utils.course.show import format_cell
 from sentx_utils.data import published
 from sentx_utils.evaluation import reading
@@ -130,6 +131,10 @@ def blocks() -> dict[str, str]:
         "vae_choices": table("Decoding and training", **saved_vae_scores()["choices"]),
         "headline": table("System", *saved_table("yelp", MAIN, HEADLINE)),
         "no_outputs": table("System", published.NO_OUTPUTS, "Quoted, not measured"),
+        "baselines": table(
+            "System", *baselines.beside_released(baselines.SYSTEMS, baselines.CONTROLS)
+        ),
+        "probe": table("MultiDecoder", baselines.saved("probe"), "Yelp, dev"),
         "correlations": correlations(),
         "search_curve": table("Strength", **saved_search_scores()["curve"]),
         "search_ablations": table("Variant", **saved_search_scores()["ablations"]),

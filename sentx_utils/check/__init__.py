@@ -16,7 +16,7 @@ from sentx_utils.data.sources import Unavailable
 from sentx_utils.errors import SentxError
 from sentx_utils.evaluation import judges
 from sentx_utils.home import home, require_room
-from sentx_utils.profiles import BART_BASE, BERT_BASE, REWRITER, Profile
+from sentx_utils.profiles import BART_BASE, BERT_BASE, REWRITER, TRANSLATOR, Profile
 from sentx_utils.progress import duration, quietly
 from sentx_utils.training import hardware
 
@@ -39,7 +39,7 @@ def _corpus(profile: Profile, dataset: str) -> tuple[Corpus, bool]:
 
 def _missing_models(profile: Profile) -> list[str]:
     names = [profile.bert, BERT_BASE, judges.SST_JUDGE, judges.LANGUAGE_MODEL]
-    names += [judges.SENTENCE_ENCODER, BART_BASE, REWRITER[profile.name].chat_model]
+    names += [judges.SENTENCE_ENCODER, BART_BASE, REWRITER[profile.name].chat_model, TRANSLATOR]
     names = list(dict.fromkeys(names))
     faults = {}
     for name in names:

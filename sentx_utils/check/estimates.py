@@ -4,6 +4,7 @@ import math
 
 from sentx_utils.data.corpora import Corpus
 from sentx_utils.profiles import (
+    BASELINES,
     REWRITER,
     Profile,
     Schedule,
@@ -15,6 +16,14 @@ from sentx_utils.profiles import (
 YELP, EXAMPLE = 163_798, 227  # training sentences; the second are those of notebook 08
 PAIRS = 20_000  # about as many examples as notebook 09 makes
 PLAIN_PYTHON = 0.09  # the "python" rate of the machine on which the seconds below were measured
+
+# What a sentence costs each baseline in training, if it costs the autoencoder 1. Writing word by
+# word is the dear part. The models that are left out take a few seconds.
+RECONSTRUCTION = dict.fromkeys(("Autoencoder", "DeleteOnly", "DeleteAndRetrieve"), 1.0)
+RECONSTRUCTION |= {"StyleEmbedding": 1.0, "MultiDecoder": 1.1, "Sweep": 2 * 1.1}
+FEEDBACK = dict.fromkeys(("Conditional autoencoder", "CycledReinforce: imitation"), 1.0)
+FEEDBACK |= dict.fromkeys(("CrossAligned", "CtrlGen", "LM", "LM+Classifier", "BST"), 3.0)
+FEEDBACK |= {"Language model": 0.7, "CycledReinforce": 2.2, "BST: translator": 1.0}
 
 
 def _steps(schedule: Schedule, sentences: int) -> int:
@@ -31,13 +40,20 @@ def work(profile: Profile, corpus: Corpus) -> dict[str, dict[str, float]]:
     dev, test = (min(len(s), profile.scored or len(s)) for s in (corpus.dev, corpus.test))
     lesson, few = for_edit_lesson(profile).editing, min(dev, 120)
     own = for_own_data(with_adapters(profile), EXAMPLE, fine_tuning=True)
-    rewriting = REWRITER[profile.name]
+    rewriting, baselines = REWRITER[profile.name], BASELINES[profile.name]
+    decoded = min(len(corpus.dev), profile.scored or 1000)
 
     def steps(schedule: Schedule) -> int:
         return _steps(schedule, size)
 
     def own_steps(schedule: Schedule, timed: Schedule) -> float:
         return _steps(schedule, EXAMPLE) * schedule.batch_size / timed.batch_size
+
+    def seq2seq(costs: dict[str, float]) -> float:
+        """In steps of the autoencoder."""
+        schedules = {name: baselines.schedules[name] for name in costs if baselines.trains(name)}
+        read = sum(costs[name] * steps(own) * own.batch_size for name, own in schedules.items())
+        return read / baselines.schedules["Autoencoder"].batch_size
 
     def python(fixed: float, on_yelp: float) -> float:
         return (fixed + on_yelp * size / YELP) / PLAIN_PYTHON
@@ -93,6 +109,19 @@ def work(profile: Profile, corpus: Corpus) -> dict[str, dict[str, float]]:
             "chat": 5 * (5 + rewriting.compared),
             "rewriter": 4 + _steps(rewriting.schedule, PAIRS),
             "rewrite": 10 * (5 + rewriting.compared),
+        },
+        "10_seq2seq_baselines": {
+            "python": python(12, 25),
+            "seq2seq": 8 + seq2seq(RECONSTRUCTION),
+            "beam": (4 if baselines.live else 10) * decoded,
+        },
+        "11_feedback_baselines": {
+            "python": python(15, 20),
+            "seq2seq": 10 + seq2seq(FEEDBACK),
+            "beam": (5 if baselines.live else 9) * decoded,
+            "translate": min(size, baselines.translated) + decoded
+            if baselines.trains("BST")
+            else 16,
         },
     }
 

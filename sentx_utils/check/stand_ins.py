@@ -11,7 +11,7 @@ import transformers as hf
 from sentx_utils.data import hub
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.evaluation import judges
-from sentx_utils.profiles import BART_BASE, BERT_BASE, PROFILES, REWRITER
+from sentx_utils.profiles import BART_BASE, BERT_BASE, PROFILES, REWRITER, TRANSLATOR
 
 PIECES = 30_522  # as many as BERT has
 
@@ -53,6 +53,7 @@ MODELS = {
     judges.LANGUAGE_MODEL: lambda: hf.GPT2LMHeadModel(hf.GPT2Config()),
     judges.SENTENCE_ENCODER: lambda: hf.BertModel(_bert(layers=6, width=384, heads=12)),
     BART_BASE: lambda: hf.BartForConditionalGeneration(_bart()),
+    TRANSLATOR: lambda: hf.T5ForConditionalGeneration(hf.T5Config(decoder_start_token_id=0)),
     REWRITER["smoke"].chat_model: lambda: _chat(30, 576, heads=9, shared_heads=3, inner=1536),
     REWRITER["quick"].chat_model: lambda: _chat(32, 960, heads=15, shared_heads=5, inner=2560),
     REWRITER["paper"].chat_model: lambda: _chat(24, 2048, heads=32, shared_heads=32, inner=8192),

@@ -9,12 +9,14 @@ from statistics import mean, median
 from typing import Any, TypeVar
 
 import torch
+from accelerate.utils import send_to_device
 from torch.optim.optimizer import register_optimizer_step_post_hook
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from sentx_utils.data.corpora import Corpus, Split, load_corpus
 from sentx_utils.data.hub import pretrained
 from sentx_utils.evaluation.judges import sentence_losses, sentence_vectors, sst_judge
+from sentx_utils.methods import seq2seq
 from sentx_utils.methods.edit_search.store import load_search
 from sentx_utils.methods.edit_search.train import train_critic, train_filler, train_lexicon
 from sentx_utils.methods.mask_and_infill import MaskAndInfill
@@ -26,15 +28,35 @@ from sentx_utils.methods.rewriter.model import BartReader
 from sentx_utils.methods.rewriter.train import train_rewriter
 from sentx_utils.methods.template_vae import LightestTouch
 from sentx_utils.methods.template_vae.train import train_vae, train_word_cnn, word_vectors
-from sentx_utils.profiles import BART_BASE, BART_RANK, REWRITER, Profile, Schedule
+from sentx_utils.profiles import (
+    BART_BASE,
+    BART_RANK,
+    BASELINES,
+    REWRITER,
+    TRANSLATOR,
+    Profile,
+    Schedule,
+)
 from sentx_utils.text import Words, detokenize
 from sentx_utils.training import hardware
 from sentx_utils.training.cache import Run
+from sentx_utils.training.loop import train as train_loop
 
 SMALL_STEPS, BERT_STEPS = 12, 5
 SENTENCES, SEARCHED = 64, 12
 MOST_SENTENCES = 20_000  # to train on: enough for a vocabulary of a realistic size
-SENTENCE_RATES = ("decode", "infill", "search", "rewrite", "chat", "judge", "embed")  # or steps
+# Every other rate is that of a training step.
+SENTENCE_RATES = (
+    "decode",
+    "infill",
+    "search",
+    "rewrite",
+    "chat",
+    "beam",
+    "translate",
+    "judge",
+    "embed",
+)
 BERT_STAGES = ("ac_mlm", "soft_sampling", "filler", "critic", "rewriter")
 
 T = TypeVar("T")
@@ -72,6 +94,35 @@ def _chatting(model: Any, split: Split) -> None:
     """What replies cost, whatever the weights: a question read, and eight pieces written."""
     asked = torch.ones(len(split), 40, dtype=torch.long, device=model.device)
     model.generate(asked, attention_mask=asked, min_new_tokens=8, max_new_tokens=8)
+
+
+def _translating(model: Any, split: Split) -> None:
+    asked = torch.ones(len(split), 20, dtype=torch.long, device=model.device)
+    model.generate(asked, attention_mask=asked, min_new_tokens=20, max_new_tokens=20)
+
+
+def _train_autoencoder(run: Run) -> Callable[[Split], object]:
+    """A few steps of notebook 10's. What it returns decodes sentences, to their own length."""
+    settings, sentences = BASELINES[run.profile.name], run.corpus.train.sentences
+    vocabulary = seq2seq.commonest(sentences, settings.words)
+    model = seq2seq.Seq2Seq(len(vocabulary), settings.width, settings.hidden)
+
+    def batch(some: list[Words]) -> seq2seq.Batch:
+        copies = [seq2seq.Example(source=words, answer=words, label=0) for words in some]
+        return send_to_device(seq2seq.make_batch(vocabulary, vocabulary, copies), hardware.device())
+
+    train_loop(
+        model,
+        seq2seq.reconstruction_loss,
+        lambda rows: batch([sentences[row] for row in rows]),
+        run.corpus.train.lengths,
+        _shortened(settings.schedules["Autoencoder"]),
+        name="Autoencoder",
+        mixed_precision=True,
+    )
+    return lambda split: [
+        seq2seq.beam_search(model, batch([words]), longest=len(words)) for words in split.sentences
+    ]
 
 
 def measure(profile: Profile, corpus: Corpus) -> dict[str, float]:
@@ -123,6 +174,10 @@ def measure(profile: Profile, corpus: Corpus) -> dict[str, float]:
     )
     chat = pretrained(AutoModelForCausalLM, settings.chat_model)
     sentences("chat", partial(_chatting, chat.to(hardware.device(), hardware.dtype())), 8)
+
+    sentences("beam", steps("seq2seq", _train_autoencoder), 16)
+    translator = pretrained(AutoModelForSeq2SeqLM, TRANSLATOR).to(hardware.device())
+    sentences("translate", partial(_translating, translator), 16)
 
     sentences("judge", lambda split: (sst_judge(split.sentences), sentence_losses(split.sentences)))
     sentences("embed", lambda split: sentence_vectors(split.sentences))

@@ -15,6 +15,7 @@ from torch import nn
 from sentx_utils.course import EXAMPLES, flip, show
 from sentx_utils.data import published
 from sentx_utils.data.vocabulary import Vocabulary, label_ids
+from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.evaluation import leaderboard
 from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods import Method
@@ -33,6 +34,11 @@ Network = TypeVar("Network", bound=nn.Module)
 # (sentences, their labels, the labels they should get) -> what the system reads, and its markers
 Prepare = Callable[[Sequence[Words], Sequence[str], Sequence[str]], Sequence[tuple[Words, Words]]]
 SAVED = "baseline_scores"
+SYSTEMS = (
+    *("DeleteOnly", "DeleteAndRetrieve", "StyleEmbedding", "MultiDecoder"),
+    *("CrossAligned", "CtrlGen", "LM", "LM+Classifier", "CycledReinforce", "BST"),
+)
+CONTROLS = ("Untrained decoder", "Conditional autoencoder")
 _SHOWN = [*EXAMPLES][::2]
 
 
@@ -60,6 +66,15 @@ class Bench:
     histories: dict[str, History] = field(default_factory=dict)
     live: dict[str, Scores] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.also, list | tuple):
+            raise SentxError(f'ALSO is {self.also!r}; make it a list, such as ["StyleEmbedding"].')
+        known = [name for name in BASELINES["full"].schedules if ":" not in name]
+        for name in self.also:
+            require_choice("system", name, known)
+        if {"LM", "LM+Classifier"} & set(self.also):
+            self.also = [*self.also, "Language model"]
+
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.run.corpus, "dev", self.run.profile.scored or 1000)
@@ -71,9 +86,7 @@ class Bench:
         return (run.profile.name, run.seed) == ("full", 0) and run.corpus.name != "starter"
 
     def trains(self, name: str) -> bool:
-        """Whether this model, or the system that it is a part of, gets more than one step."""
-        live = BASELINES[self.run.profile.name].live
-        return live is None or name.split(":")[0] in (*live, *self.also)
+        return BASELINES[self.run.profile.name].trains(name, self.also)
 
     def train(
         self,

@@ -18,7 +18,7 @@ import device
 import matplotlib.pyplot
 import nbformat
 
-from sentx_utils.profiles import PROFILES, REWRITER, Schedule
+from sentx_utils.profiles import BASELINES, PROFILES, REWRITER, Schedule
 from sentx_utils.training import hardware
 
 STEPS = 3
@@ -67,5 +67,7 @@ if __name__ == "__main__":
     smoke = shortened(PROFILES["smoke"])
     PROFILES["smoke"] = replace(smoke, scored=4, vae=replace(smoke.vae, critic_from=0))
     REWRITER["smoke"] = replace(REWRITER["smoke"], compared=1)
+    schedules = {name: shortened(own) for name, own in BASELINES["smoke"].schedules.items()}
+    BASELINES["smoke"] = replace(BASELINES["smoke"], schedules=schedules, live=None, translated=8)
     reports = {path.stem: run(path) for path in map(Path, sys.argv[2:])}
     Path(sys.argv[1]).write_text(json.dumps(reports), encoding="utf-8")
