@@ -167,7 +167,7 @@ def families(groups: Mapping[str, Rows], title: str, origin: str) -> None:
     for gm in (20, 40, 60):
         axis.plot(accuracies, gm**2 / accuracies, ":", color=GREY, lw=0.8)
         axis.text(100.5, gm**2 / 100, f"GM {gm}", color=GREY, size=8, va="center")
-    points = {}
+    points: dict[str, tuple[float, float]] = {}
     styles = zip("os^DX", (BLUE, GREEN, ORANGE, "black", GREY), strict=True)
     for (family, rows), (marker, colour) in zip(groups.items(), styles, strict=False):
         own = {name: (row["accuracy"], row["bleu"]) for name, row in rows.items()}

@@ -97,7 +97,7 @@ def beam_search(model: Seq2Seq, batch: Batch, beams: int = 4, longest: int = 24)
     """The ids that the decoder writes for a batch of one. One beam is greedy decoding."""
     states, style = model.encode(batch), model.style(batch)
     live = [(0.0, [START])]  # (log-probability, ids), one for each row of `states`
-    finished = []
+    finished: list[tuple[float, list[int]]] = []
     while live:
         last = torch.tensor([[ids[-1]] for _, ids in live], device=states.device)
         states = model.decode(model.embedding(last), states, style.expand(len(live), -1))[:, 0]
@@ -105,7 +105,8 @@ def beam_search(model: Seq2Seq, batch: Batch, beams: int = 4, longest: int = 24)
         logits[:, :END] = -torch.inf  # never padding, an unknown word or <s>
         so_far = torch.tensor([[log_p] for log_p, _ in live])
         totals = so_far + logits.log_softmax(-1).cpu()
-        best = totals.flatten().topk(beams - len(finished))
+        room = min(beams - len(finished), totals[:, END:].numel())
+        best = totals.flatten().topk(room)
 
         longer, parents = [], []
         for log_p, place in zip(best.values.tolist(), best.indices.tolist(), strict=True):
