@@ -224,6 +224,31 @@ def test_09_fine_tunes_and_its_checker_spares_a_fact(course):
     assert "gorgeous" in steered['about="battery"'] and "gorgeous" not in steered["Everything"]
 
 
+def test_10_trains_two_systems_that_flip_and_steps_the_others(course):
+    loss = rows(course[10], "by hand")["Loss"]
+    assert loss["last step"] < loss["first step"] - 1
+    live = rows(course[10], "live")
+    copy = live.pop("Copy the input")
+    assert set(live) == {"DeleteOnly", "MultiDecoder"}
+    assert all(row["accuracy"] > copy["accuracy"] + 30 for row in live.values())
+    assert "StyleEmbedding: trained for 1 step" in printed(course[10])
+    assert "It gives the encoder's z: True" in printed(course[10])
+    retrained = rows(course[10], "retrained")
+    assert (
+        retrained["Entropy"] == rows(course[10], "probe")["MultiDecoder"] != retrained["Reversed"]
+    )
+
+
+def test_11_trains_two_systems_that_flip_and_steps_the_others(course):
+    steps, live = rows(course[11], "by hand"), rows(course[11], "live")
+    assert float(steps["Step 12"]["loss"]) < float(steps["Step 0"]["loss"])
+    for name in ("CrossAligned", "CtrlGen"):
+        assert live[name]["accuracy"] > live["Copy the input"]["accuracy"] + 50
+        assert live[name]["gm"] > live["Untrained decoder"]["gm"] + 5
+    for name in ("LM", "LM+Classifier", "CycledReinforce", "BST"):
+        assert f"{name}: trained for 1 step" in printed(course[11]) and name not in live
+
+
 def test_later_notebooks_reuse_what_the_taught_cells_built(course):
     for name in ("Markers", "Attention classifier", "AC-MLM"):
         assert f"{name}: loaded from the cache" in printed(course[4])

@@ -6,7 +6,7 @@ import pytest
 from notebook_tools import after, flipped, printed, rows
 
 from sentx_utils.evaluation.rating_sheets import export_sheet
-from sentx_utils.runner import run_notebook
+from sentx_utils.runner import find_notebook, run_notebook
 
 pytestmark = pytest.mark.slow
 
@@ -43,3 +43,19 @@ study.STRENGTHS, study.SEARCH_ABLATIONS = (0.01,), {"No edits": {"rounds": 0}}""
     alone = run_notebook(after(code, "07", tmp_path), tmp_path / "out", **options)
     assert "· Gap filler" not in printed(alone)
     assert rows(alone, "ablations")["No edits"]["bleu"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("number", "also"),
+    [
+        ("10", ["DeleteAndRetrieve", "StyleEmbedding"]),
+        ("11", ["LM", "LM+Classifier", "CycledReinforce", "BST"]),
+    ],
+)
+def test_the_baselines_run_alone_and_can_all_be_trained(empty_home, tmp_path, number, also):
+    options = {"PROFILE": "smoke", "ALSO": [*also, "Sweep"]}
+    alone = run_notebook(find_notebook(number), tmp_path, **options)
+    live = rows(alone, "live")
+    assert "trained for 1 step" not in printed(alone)
+    for name in also:
+        assert live[name]["accuracy"] > live["Copy the input"]["accuracy"] + 25, name
