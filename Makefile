@@ -1,13 +1,14 @@
 PYTHON ?= python3
 PROFILE ?= quick
 DATASET ?= auto
+MARKS ?= marks.csv
 TORCH ?= auto
 COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
 
-.PHONY: run test test-slow lab colab-check
+.PHONY: run test test-slow lab demo site handout grade colab-check
 
-run: .venv/.installed
+run: .venv/.installed-pages
 	$(BIN)/sentx run --profile $(PROFILE) --dataset $(DATASET)
 
 test: .venv/.installed-test
@@ -21,6 +22,19 @@ test-slow: .venv/.installed-test
 
 lab: .venv/.installed-lab
 	$(BIN)/jupyter lab --notebook-dir . notebooks/00_start_here.ipynb
+
+demo: .venv/.installed-demo
+	$(BIN)/sentx demo
+
+site: .venv/.installed-site
+	$(BIN)/python scripts/teaching/build_site.py site
+
+handout: .venv/.installed
+	$(BIN)/python scripts/teaching/build_handout.py handout
+
+grade: .venv/.installed
+	$(if $(SUBMISSIONS),,$(error Name the folder of notebooks: make grade SUBMISSIONS=DIR))
+	$(BIN)/python scripts/teaching/grade.py "$(SUBMISSIONS)" --out "$(MARKS)"
 
 colab-check: .venv/.installed .venv-colab/.installed
 	$(BIN)/python scripts/teaching/check_colab.py .venv-colab/bin/python

@@ -113,6 +113,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     check.set_defaults(command=_check)
 
+    demo = commands.add_parser("demo", help="open a page for trying every method")
+    demo.add_argument("--port", type=int, metavar="N", help="default: the first free one")
+    demo.add_argument("--no-browser", action="store_true", help="only print the address")
+    demo.set_defaults(command=_demo)
+
     copy = commands.add_parser("mirror", help="download the public data, for SENTX_DATA")
     copy.add_argument("folder", metavar="DIR", type=Path, help="what is right in it already stays")
     copy.add_argument("--dataset", choices=("yelp", "amazon"), help="only this one; default: both")
@@ -237,6 +242,12 @@ def _check(args: argparse.Namespace) -> None:
     from sentx_utils.check import check
 
     check(PROFILES[args.profile], args.dataset)
+
+
+def _demo(args: argparse.Namespace) -> None:
+    from sentx_utils.demo import serve
+
+    serve(port=args.port, open_browser=not args.no_browser)
 
 
 def _mirror(args: argparse.Namespace) -> None:

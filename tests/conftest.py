@@ -1,5 +1,7 @@
 import os
+import shutil
 import socket
+from urllib.parse import urlsplit
 
 import pytest
 import torch
@@ -56,3 +58,30 @@ def yelp():
 @pytest.fixture(scope="session")
 def amazon():
     return real_corpus("amazon")
+
+
+@pytest.fixture
+def page():
+    """A real browser's page. It refuses every outside request, and lists them in `page.outside`."""
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "google-chrome", "chromium-browser")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium or Chrome on PATH")
+
+    def allow_or_refuse(route):
+        address = urlsplit(route.request.url)
+        if address.scheme == "file" or address.hostname in ("127.0.0.1", "localhost"):
+            route.continue_()
+        else:
+            page.outside.append(route.request.url)
+            route.abort()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        page = browser.new_page()
+        page.outside = []
+        page.context.route("**/*", allow_or_refuse)
+        yield page
+        browser.close()
