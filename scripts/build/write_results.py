@@ -34,7 +34,7 @@ from sentx_utils.evaluation.studies import (
 )
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md"]
+PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md", *sorted(ROOT.glob("docs/results/*.md"))]
 DATASETS = ("yelp", "amazon")
 HEADLINE = (
     *("Copy the input", "Human", "Shipped rewriter (from pairs)", "Shipped edit search"),
