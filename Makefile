@@ -6,7 +6,9 @@ TORCH ?= auto
 COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
 
-.PHONY: run test test-slow lab demo site handout grade colab-check
+.PHONY: install run test test-slow lab demo site handout grade colab-check
+
+install: .venv/.installed
 
 run: .venv/.installed-pages
 	$(BIN)/sentx run --profile $(PROFILE) --dataset $(DATASET)

@@ -1,4 +1,4 @@
-"""`sentx check`. How near its estimates come is a benchmark's business: see docs/results.md."""
+"""`sentx check`. How near its estimates come is a benchmark's business: see docs/results."""
 
 import os
 import re
