@@ -1,0 +1,83 @@
+"""A page for trying every shipped method: `serve` from a terminal, or `show` in a notebook."""
+
+import os
+import socket
+import webbrowser
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+from unittest import mock
+
+from sentx_utils.errors import SentxError
+
+if TYPE_CHECKING:
+    from gradio import Blocks
+
+HOST = "127.0.0.1"
+_shown: list["Blocks"] = []  # the page that `show` left running, if any
+
+
+def serve(port: int | None = None, open_browser: bool = True) -> None:
+    """Print the page's address, and serve it until Ctrl+C."""
+    page = launch(port)
+    print(f"The demo is at {page.local_url}; Ctrl+C stops it.", flush=True)
+    if open_browser:
+        webbrowser.open(str(page.local_url))
+    page.block_thread()
+
+
+def show(port: int | None = None, height: int = 900) -> None:
+    """Show the page under a notebook's cell. It runs until the next call, or the kernel's end."""
+    if _shown:
+        _shown.pop().close(verbose=False)
+    _shown.append(launch(port, inline=True, height=height))
+
+
+def launch(port: int | None = None, inline: bool = False, height: int = 900) -> "Blocks":
+    """Load the models, then start the server in the background."""
+    if find_spec("gradio") is None:
+        raise SentxError(
+            "The demo needs Gradio, which is in the extra `demo`; "
+            "in the course's folder, run `pip install '.[demo]'` or `make demo`."
+        )
+    if port is not None:
+        _require_free(port)
+    from sentx_utils.demo.results import load_methods  # it loads torch
+
+    unavailable = load_methods()
+
+    # Gradio's variables can open a tunnel or more ports, and a proxy would get its call to itself.
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("GRADIO_")}
+    with mock.patch.dict(os.environ, environment | {"no_proxy": "*"}, clear=True):
+        from sentx_utils.demo.page import LOOK, build
+
+        page = build(unavailable)
+        private: dict[str, Any] = {
+            "server_name": HOST,
+            "share": False,  # left out, it is true on Colab
+            "ssr_mode": False,
+            "run_history": False,
+            "enable_monitoring": False,
+        }
+        page.launch(
+            server_port=port,
+            inline=inline,
+            height=height,
+            quiet=True,
+            prevent_thread_lock=True,
+            **private,
+            **LOOK,
+        )
+    return page
+
+
+def _require_free(port: int) -> None:
+    """Fail now, and not after the models have loaded."""
+    if not isinstance(port, int) or not 1 <= port <= 65535:
+        raise SentxError(f"There is no port {port!r}; choose one from 1 to 65535, or leave it out.")
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise SentxError(
+            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}); "
+            "choose another port, or leave it out."
+        ) from error
