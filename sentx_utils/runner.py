@@ -15,9 +15,9 @@ from unittest import mock
 import nbformat
 import papermill
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
-from nbconvert import HTMLExporter
 
 from sentx_utils.errors import SentxError
+from sentx_utils.pages import can_typeset, write_page
 from sentx_utils.profiles import PROFILES
 from sentx_utils.progress import BULLET, note
 
@@ -122,8 +122,7 @@ def _run_in(folder: Path | None, path: Path, out: Path, parameters: dict[str, ob
     cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
     if any(not c.execution_count or "error" in [o.output_type for o in c.outputs] for c in cells):
         raise SentxError(f"{copy} did not run to its end; open it to see where it left off.")
-    page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": path.stem}})
-    copy.with_suffix(".html").write_text(page, encoding="utf-8")
+    write_page(notebook, copy.with_suffix(".html"))
     return copy
 
 
@@ -135,6 +134,8 @@ def run_course(
     if cwd and not cwd.is_dir():
         raise SentxError(f"There is no folder at {cwd}; check --cwd.")
     note(f"On {profile}, the whole course takes {PROFILES[profile].takes}, downloads aside")
+    if not can_typeset():
+        note("The pages' equations will need the network; `pip install latex2mathml` ends that")
     copies, ours = [], {path.resolve() for path in course_notebooks()}
     for number, path in enumerate(paths, 1):
         note(f"[{number}/{len(paths)}] {path.stem}")

@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_rgb
@@ -49,7 +50,11 @@ def finish(
         figure.draw_without_rendering()
         figure.set_layout_engine("none")
         last()
-    plt.show()
+    if "inline" in plt.get_backend():  # in a notebook, the title is also the picture's alt text
+        display(figure, metadata={"alt": title})
+        plt.close(figure)
+    else:
+        plt.show()
 
 
 def _word_row(
