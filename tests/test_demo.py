@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from urllib.parse import urlsplit
 
 import gradio
@@ -77,6 +78,23 @@ def contacted(monkeypatch):
     return hosts
 
 
+@pytest.fixture
+def calls(monkeypatch):
+    """Each method's last options, with every method replaced by one that copies its text."""
+    calls = {}
+
+    def record(text, to, method, **options):
+        calls[method] = {"to": to, **options}
+        return text
+
+    def record_and_explain(text, to, alternatives, **options):
+        return results.edited(record(text, to, **options), [], 0.5)
+
+    monkeypatch.setattr(api, "transfer", record)
+    monkeypatch.setattr(api, "explain", record_and_explain)
+    return calls
+
+
 def flip(page, text):
     page.get_by_label("Review").fill(text)
     page.get_by_role("button", name="Flip").click()
@@ -132,7 +150,7 @@ def test_a_browser_flips_a_sentence_and_nothing_is_asked_of_the_outside(
     assert running.downloads == []
 
 
-def test_what_is_typed_stays_text_and_bad_input_is_explained(opened):
+def test_what_is_typed_stays_text_and_bad_input_is_explained(opened, calls):
     typed = "<i id=x>Bad</i> <script>x=1</script> **tea** $5 $$6$$ ${7*7} {{8}} &amp; `9`"
     flip(opened, typed)
     board = finished(opened)
@@ -151,33 +169,40 @@ def test_what_is_typed_stays_text_and_bad_input_is_explained(opened):
     assert opened.outside == []
 
 
-def test_each_control_reaches_the_methods_that_have_it(opened, monkeypatch):
-    calls = {}
-
-    def record(text, to, method, **options):
-        calls[method] = {"to": to, **options}
-        return text
-
-    def record_and_explain(text, to, alternatives, **options):
-        return results.edited(record(text, to, **options), [], 0.5)
-
-    monkeypatch.setattr(api, "transfer", record)
-    monkeypatch.setattr(api, "explain", record_and_explain)
-    opened.get_by_label("number input for Strength").fill("2")
+def test_each_control_reaches_the_methods_that_have_it(opened, calls):
+    opened.get_by_label("number input for Strength").fill("100")
     opened.get_by_label("Keep").fill("cold,the waiter")
     opened.get_by_label("About").fill("soup")
     opened.get_by_label("positive").check()
-    expect(opened.locator("#template-vae")).to_contain_text(
-        "Ignores Strength and About", timeout=PATIENCE
-    )
+    flip(opened, "The cold soup.")
+    expect(opened.locator("#template-vae")).to_contain_text("The cold soup.", timeout=PATIENCE)
+    expect(opened.locator("#template-vae")).to_contain_text("Ignores Strength and About")
     expect(opened.locator("#template-vae")).to_contain_text("Unchanged")
     expect(opened.locator("#edit-search")).to_contain_text("Ignores About")
     expect(opened.locator("#rewriter")).not_to_contain_text("Ignores")
     shared = {"to": "positive", "keep": ["cold", "the waiter"]}
-    assert calls["rewriter"] == shared | {"strength": 2, "about": "soup"}
-    assert calls["edit-search"] == shared | {"strength": 2}
+    assert calls["rewriter"] == shared | {"strength": 5, "about": "soup"}
+    assert calls["edit-search"] == shared | {"strength": 5}
     assert calls["ac-mlm"] == shared
     assert "[cold]" not in opened.inner_text("#attention-mask")
+
+
+@pytest.mark.slow
+def test_a_review_sent_while_another_is_running_is_not_lost(opened, calls, monkeypatch):
+    copy, gate = api.transfer, threading.Event()
+
+    def held(*args, **options):
+        gate.wait(PATIENCE / 1000)
+        return copy(*args, **options)
+
+    monkeypatch.setattr(api, "transfer", held)
+    flip(opened, "First review.")
+    expect(opened.locator("#edit-search")).to_contain_text("First review.", timeout=PATIENCE)
+    expect(opened.locator("#template-vae")).to_contain_text("Working…")
+    flip(opened, "Second review.")
+    flip(opened, "Third review.")
+    gate.set()
+    expect(opened.locator("#template-vae")).to_contain_text("Third review.", timeout=PATIENCE)
 
 
 def test_results_come_one_by_one_and_a_failure_stays_in_its_card(running, monkeypatch):

@@ -12,6 +12,7 @@ from sentx_utils.demo.results import MAX_CHARACTERS, Request, Result, attempt, r
 from sentx_utils.errors import SentxError
 
 EXAMPLE = "The soup was cold and the waiter was rude."
+WEAKEST, STRONGEST = 0.1, 5
 HINT = f"Type a review of up to {MAX_CHARACTERS} characters, then press Enter."
 LOOK: dict[str, Any] = {
     "theme": gr.themes.Base(
@@ -47,8 +48,7 @@ def boards(request: Request, unavailable: dict[str, str]) -> Iterator[str]:
 
 def build(unavailable: dict[str, str]) -> gr.Blocks:
     def flip(text: str, to: str, strength: float, keep: str, about: str) -> Iterator[str]:
-        if strength is None:  # its number box was emptied
-            strength = 1.0
+        strength = min(max(strength or 0, WEAKEST), STRONGEST)  # as its number box will, once left
         yield from boards(Request(text or "", to, strength, keep or "", about or ""), unavailable)
 
     with gr.Blocks(title="Sentiment transfer", analytics_enabled=False, fill_width=True) as page:
@@ -72,8 +72,8 @@ def build(unavailable: dict[str, str]) -> gr.Blocks:
                 min_width=380,
             )
             strength = gr.Slider(
-                minimum=0.1,
-                maximum=5,
+                minimum=WEAKEST,
+                maximum=STRONGEST,
                 value=1,
                 step=0.1,
                 label="Strength (Rewriter, Edit search)",
@@ -93,6 +93,7 @@ def build(unavailable: dict[str, str]) -> gr.Blocks:
             flip,
             inputs=[text, to, strength, keep, about],
             outputs=results,
+            preprocess=False,  # or a strength typed out of range prints a traceback
             show_progress="hidden",
             trigger_mode="always_last",
             api_visibility="private",
