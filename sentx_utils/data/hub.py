@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -70,12 +70,36 @@ def from_the_hub(name: str, cure: str) -> Iterator[None]:
         raise Unavailable(message) from error
 
 
+def _read(kind: Any, name: str, **options: Any) -> Any:
+    """Given another architecture's weights, or too few, transformers makes up the rest."""
+    is_architecture = isinstance(kind, type) and hasattr(kind, "config_class")
+    if not is_architecture:
+        return kind.from_pretrained(name, **options)  # an Auto class follows the files
+    wanted = kind.config_class.model_type
+    config, _ = kind.config_class.get_config_dict(name, **options)
+    if (found := config.get("model_type", wanted)) != wanted:
+        raise SentxError(
+            f"{name} is a model of type {found}, whose weights {kind.__name__} cannot use; "
+            f"choose one of type {wanted}."
+        )
+    model, loading = kind.from_pretrained(name, output_loading_info=True, **options)
+    if missing := sorted(loading["missing_keys"]):
+        raise SentxError(
+            f"{name} lacks {len(missing)} weights of {kind.__name__}, such as {missing[0]}, "
+            f"which would be random; choose a model that was saved with them."
+        )
+    return model
+
+
 def _from_disk(kind: Any, name: str, revision: str) -> Any:
     """None unless the cache holds all its files. Any other fault shows again in the download."""
-    with suppress(OSError, ValueError):
-        options = cache_option() | {"revision": revision, "local_files_only": True}
-        return _if_whole(kind.from_pretrained(name, **options))
-    return None
+    options = cache_option() | {"revision": revision, "local_files_only": True}
+    try:
+        return _if_whole(_read(kind, name, **options))
+    except SentxError:
+        raise
+    except (OSError, ValueError):
+        return None
 
 
 def _if_whole(loaded: Any) -> Any:
@@ -89,7 +113,7 @@ def _download(kind: Any, name: str, revision: str) -> Any:
     with from_the_hub(name, "set HF_HOME to a cache that holds it"):
         options: dict[str, Any] = cache_option() | {"revision": revision}
         hf_hub_download(name, "config.json", **options)  # `kind` would hide why this failed
-        loaded = _if_whole(kind.from_pretrained(name, **options))
+        loaded = _if_whole(_read(kind, name, **options))
     if loaded is None:
         raise Unavailable(f"The Hugging Face hub sent no vocabulary for {name}; try again later.")
     return loaded
@@ -112,7 +136,7 @@ def _load(kind: Any, name: str) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     if (folder := STAND_INS.get(name, Path(name))).is_dir():
-        return kind.from_pretrained(str(folder))
+        return _read(kind, str(folder))
     pinned = REVISIONS.get(name, "main")
     if (loaded := _from_disk(kind, name, pinned)) is not None:
         return loaded

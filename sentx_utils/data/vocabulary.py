@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from sentx_utils.data.corpora import Split
 from sentx_utils.data.hub import pretrained
-from sentx_utils.errors import require_choice
+from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.text import Words, is_word, spell_out
 
 PAD, UNKNOWN = 0, 1
@@ -66,6 +66,11 @@ class WordPieces:
         from transformers import AutoTokenizer  # slow, and the VAE has no need of it
 
         self.tokenizer = pretrained(AutoTokenizer, bert)
+        if self.tokenizer.pad_token_id != PAD or self.tokenizer.mask_token_id is None:
+            raise SentxError(
+                f"The tokenizer of {bert} does not pad with piece {PAD} or has no mask, so the "
+                "AC-MLM cannot use it; choose a BERT, such as google-bert/bert-base-uncased."
+            )
         self.names: list[str] = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         # What may go into a blank: a whole word, never "##ing", "[UNK]", "," or a stray letter.
         self.fillers = torch.tensor([is_word(n) and (len(n) > 1 or n in "ai") for n in self.names])
