@@ -3,7 +3,6 @@
 import argparse
 import codecs
 import io
-import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,8 +12,8 @@ from pathlib import Path
 from typing import NoReturn, TextIO, cast
 
 from sentx_utils.api import EXPLAINED, METHODS, explain, method_for, transfer
-from sentx_utils.data.corpora import DATASETS, load_corpus
-from sentx_utils.data.files import opened, read_lines, read_outputs
+from sentx_utils.data.corpora import DATASETS, SPLITS
+from sentx_utils.data.files import opened, read_lines
 from sentx_utils.data.sources import mirror
 from sentx_utils.errors import SentxError
 from sentx_utils.home import require_room, written_whole
@@ -22,6 +21,7 @@ from sentx_utils.own_data import read_own
 from sentx_utils.own_data.rewritten import form_of, refuse_a_table, with_rewrites
 from sentx_utils.profiles import PROFILES
 from sentx_utils.progress import note, show_notes
+from sentx_utils.score_command import score_command
 from sentx_utils.set_up import tune_memory
 
 _CHUNK = 256  # lines rewritten at a time
@@ -31,6 +31,18 @@ DOUBTFUL = 0.5
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise SentxError(f"{message}; see `{self.prog} --help`.")
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    """How the file of --data is read."""
+    for kind in ("text", "label"):
+        command.add_argument(
+            f"--{kind}-column", metavar="C", help="its name or number; default: guessed"
+        )
+    command.add_argument(
+        "--labels", metavar="MAP", help="rename, merge or drop: 0=negative,1=positive,2="
+    )
+    command.add_argument("--sheet", metavar="NAME", help="which sheet of an xlsx file")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -73,26 +85,28 @@ def _parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--out", required=True, metavar="DIR", type=Path, help="a new folder")
     train.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
-    for kind in ("text", "label"):
-        train.add_argument(
-            f"--{kind}-column", metavar="C", help="its name or number; default: guessed"
-        )
-    train.add_argument(
-        "--labels", metavar="MAP", help="rename, merge or drop: 0=negative,1=positive,2="
-    )
-    train.add_argument("--sheet", metavar="NAME", help="which sheet of an xlsx file")
+    _add_reading_options(train)
     train.add_argument("--vae", action="store_true", help="also train the template VAE")
     train.add_argument("--dry-run", action="store_true", help="say how the data is read, and stop")
     train.set_defaults(command=_train)
 
-    score = commands.add_parser("score", help="score a system's outputs on a test set")
+    score = commands.add_parser("score", help="score a system's outputs, and compare them")
     named = [name for name in DATASETS if name != "auto"]
-    score.add_argument("--dataset", required=True, choices=named, help="whose test set")
+    data = score.add_mutually_exclusive_group(required=True)
+    data.add_argument("--dataset", choices=named, help="whose sentences")
+    data.add_argument("--data", metavar="FILE", type=Path, help="your own, as for `sentx train`")
+    _add_reading_options(score)
+    score.add_argument("--split", choices=SPLITS, default="test", help="default: test")
+    score.add_argument("--against", metavar="SYSTEM", help="a leaderboard row, or another file")
     score.add_argument("--json", action="store_true", help="print JSON in place of a table")
-    score.add_argument(
-        "outputs", metavar="OUTPUTS", type=Path, help="one a line, negative sources first"
+    task = score.add_mutually_exclusive_group(required=True)
+    task.add_argument(
+        "--sources", action="store_true", help="print each target, a tab and the sentence; and stop"
     )
-    score.set_defaults(command=_score)
+    task.add_argument(
+        "outputs", nargs="?", metavar="OUTPUTS", type=Path, help="one a line, in that order"
+    )
+    score.set_defaults(command=score_command)
 
     run = commands.add_parser("run", help="execute the notebooks and leave HTML pages")
     run.add_argument("--profile", choices=PROFILES, default="quick", help="default: quick")
@@ -216,18 +230,6 @@ def _train(args: argparse.Namespace) -> None:
 
     print(train_model(data, args.out, PROFILES[args.profile], vae=args.vae).text())
     note(f"The model and this report are in {args.out}; use it with `sentx transfer --model`")
-
-
-def _score(args: argparse.Namespace) -> None:
-    corpus = load_corpus(args.dataset)
-    lines = read_outputs(args.outputs, corpus)
-    # Imported here so that a bad file fails before torch loads.
-    from sentx_utils.evaluation.judges import require_short
-    from sentx_utils.evaluation.scorer import as_text, measures, report
-
-    require_short(lines, args.outputs)
-    record = report(corpus, measures(corpus, lines))
-    print(json.dumps(record) if args.json else as_text(record))
 
 
 def _run(args: argparse.Namespace) -> None:

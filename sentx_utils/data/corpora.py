@@ -19,6 +19,7 @@ from sentx_utils.text import Words, normalize
 Lexicon = dict[str, frozenset[str]]
 
 DATASETS = ("auto", "yelp", "amazon", "starter")
+SPLITS = ("dev", "test")  # those that can be scored
 LABELS = ("negative", "positive")  # the public files end in .0 and .1
 STARTER = Path(__file__).with_name("starter")
 
@@ -100,6 +101,10 @@ class Corpus:
     def title(self) -> str:
         return corpus_title(self.name)
 
+    def split(self, name: str) -> Split:
+        require_choice("split", name, SPLITS)
+        return self.dev if name == "dev" else self.test
+
     def targets(self, split: Split) -> list[str]:
         """Where each sentence is to be transferred: each of the other labels in turn."""
         turns = {own: cycle([x for x in self.labels if x != own]) for own in self.labels}
@@ -107,7 +112,8 @@ class Corpus:
 
 
 def corpus_title(name: str) -> str:
-    return "Model-written starter corpus" if name == "starter" else name.title()
+    titles = {"starter": "Model-written starter corpus", "own": "Your own data"}
+    return titles.get(name, name.title())
 
 
 def load_corpus(dataset: str = "auto", whole: bool = False) -> Corpus:

@@ -20,7 +20,7 @@ from zipfile import BadZipFile, ZipFile
 
 from bs4.dammit import EncodingDetector
 
-from sentx_utils.data.corpora import Corpus
+from sentx_utils.data.corpora import Corpus, Split
 from sentx_utils.data.sources import decoded
 from sentx_utils.errors import SentxError
 from sentx_utils.progress import note
@@ -246,25 +246,42 @@ def read_columns(path: Path, names: Sequence[str]) -> dict[int, list[str]]:
     raise SentxError(f"{path} has no row of headings with {', '.join(names)}; restore that row.")
 
 
-def read_outputs(path: Path, corpus: Corpus) -> list[str]:
-    """A blank line is an empty output, unless it comes after the last test sentence."""
+def read_outputs(path: Path, corpus: Corpus, split: str = "test") -> list[str]:
+    """A blank line is an empty output, unless it comes after the split's last sentence.
+
+    The lines may keep the column of targets that `sentx score --sources` gave them.
+    """
     with opened(path) as file:
         lines = [unicodedata.normalize("NFC", line.strip()) for line in read_lines(file, str(path))]
-    sources = corpus.test.sentences
+    sources = corpus.split(split)
     while len(lines) > len(sources) and not lines[-1]:
         lines.pop()
     if len(lines) != len(sources):
         raise SentxError(
-            f"{path} has {len(lines):,} lines, but the {corpus.name} test set has "
-            f"{len(sources):,} sentences; give one output a line, negative sources first."
+            f"{path} has {len(lines):,} lines, but the {corpus.name} {split} set has "
+            f"{len(sources):,} sentences; give one output for each line of --sources, "
+            "with the same --split."
         )
+    cells = [line.partition("\t") for line in lines]
+    targets = [unicodedata.normalize("NFC", target) for target in corpus.targets(sources)]
+    if [first.strip() for first, _, _ in cells] == targets and any(tab for _, tab, _ in cells):
+        lines = [rest.strip() for _, _, rest in cells]
+    elif [re.split("[,;|]", line)[0].strip('" ') for line in lines] == targets:
+        raise SentxError(f"{path} has a column of targets; give only the outputs, one a line.")
     if sum("\t" in line for line in lines) > len(lines) / 2:
         raise SentxError(f"{path} has columns separated by tabs; keep only the column of outputs.")
-
-    def shared(order: list[str]) -> int:
-        return sum(len({*s} & {*normalize(line)}) for s, line in zip(sources, order, strict=True))
-
-    positives = corpus.test.labels.count("positive")
-    if shared(lines[positives:] + lines[:positives]) > 1.5 * shared(lines):
-        note(f"Warning: {path} seems to start with the positive sources, but is scored as it is")
+    _remark_on_order(path, lines, sources)
     return lines
+
+
+def _remark_on_order(path: Path, lines: list[str], sources: Split) -> None:
+    """A rewrite shares more words with its own source than with another."""
+
+    def shared(shift: int) -> int:
+        rows = zip(sources.sentences, lines[shift:] + lines[:shift], strict=True)
+        return sum(len({*words} & {*normalize(line)}) for words, line in rows)
+
+    if shared(sources.labels.count("positive")) > 1.5 * shared(0):
+        note(f"Warning: {path} seems to start with the positive sources, but is scored as it is")
+    elif shared(0) < 1.15 * max(shared(1), shared(-1)):
+        note(f"Warning: {path} seems not to follow the order of --sources, but is scored as it is")

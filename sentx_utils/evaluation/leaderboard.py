@@ -16,7 +16,7 @@ from sentx_utils.data.corpora import Corpus
 from sentx_utils.data.published import published_lines, published_systems
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.bootstrap import Measure
-from sentx_utils.evaluation.metrics import bleu_leaving_one_out
+from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, bleu_leaving_one_out
 from sentx_utils.evaluation.scorer import NEED_A_REFERENCE, measure, measures, report
 from sentx_utils.home import written_whole
 from sentx_utils.methods import Method, on_raw_text, registry
@@ -106,7 +106,7 @@ def ranked_table(dataset: str) -> tuple[dict[str, dict[str, str | None]], str]:
         if system not in (COPY, HUMAN)
     }
     for name in MAIN:
-        pick = min if name in ("perplexity", "rut", "half") else max
+        pick = min if name in LOWER_IS_BETTER else max
         best = pick(row[name] for row in figures.values())
         for system in (system for system, row in figures.items() if row[name] == best):
             table[system][name] = f"{table[system][name]} ★"

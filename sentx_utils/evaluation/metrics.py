@@ -28,6 +28,8 @@ _NAMES = {  # in full, and as a column's heading
     "half": ("Half flipped (%)†", "Half flipped (%)†"),
 }
 METRICS = {key: name for key, (name, _) in _NAMES.items()}
+TITLES = METRICS | {"gm": "GM of accuracy and BLEU"}  # the lines of `sentx score`
+LOWER_IS_BETTER = ("wmd", "perplexity", "rut", "half")
 HEADINGS = {key: heading for key, (_, heading) in _NAMES.items()} | {
     "gm": "GM",
     "similarity": "Similarity",

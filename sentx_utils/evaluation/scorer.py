@@ -1,7 +1,7 @@
 """Every metric for one system's rewrites, computed the same way for every system."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from sentx_utils.evaluation.judges import (
     sentence_losses,
     sst_judge,
 )
-from sentx_utils.evaluation.metrics import METRICS, strong_words, word_movers_distance
+from sentx_utils.evaluation.metrics import METRICS, TITLES, strong_words, word_movers_distance
 from sentx_utils.methods import Method
 from sentx_utils.methods.template_vae.train import WordVectors, word_vectors
 from sentx_utils.profiles import PROFILES
@@ -43,8 +43,7 @@ class Scorer:
         size: int | None = None,
         among: Sequence[int] | None = None,
     ) -> None:
-        require_choice("split", split, ("dev", "test"))
-        whole = corpus.dev if split == "dev" else corpus.test
+        whole = corpus.split(split)
         among = among or range(len(whole))
         self.corpus, self.rows = corpus, [among[i] for i in whole.take(among).sample_rows(size)]
         self.split = whole.take(self.rows)
@@ -69,9 +68,19 @@ class Scorer:
                 "give one for each, in order."
             )
 
+    def applies(self, name: str) -> bool:
+        """SST knows only sentiment, and a half flip shows only where a label has strong words."""
+        if name == "accuracy_sst":
+            return set(self.targets) <= set(LABELS)
+        if name == "half":
+            return all(self.strong[label] for label in self.split.labels)
+        return True
+
     def measure(self, name: str, outputs: Sequence[Words]) -> Measure:
         """One metric, as the sentences' counts. Every score and interval comes from here."""
         self._check(outputs)
+        if not self.applies(name):
+            raise SentxError(f"The metric {name} does not apply to this data; choose another.")
         sources = self.split.sentences
         if name == "accuracy":
             counts = _hits(self.judge(outputs), self.targets)
@@ -130,12 +139,12 @@ class Scorer:
         accuracy, bleu = value("accuracy"), value("bleu")
         return {
             "accuracy": accuracy,
-            "accuracy_sst": value("accuracy_sst") if set(self.targets) <= set(LABELS) else None,
+            "accuracy_sst": value("accuracy_sst") if self.applies("accuracy_sst") else None,
             "bleu": bleu,
             "gm": math.sqrt(accuracy * bleu),
             "perplexity": value("perplexity") if any(outputs) else None,
             "rut": value("rut"),
-            "half": value("half"),
+            "half": value("half") if self.applies("half") else None,
         }
 
     def anchors(self) -> dict[str, Scores]:
@@ -148,6 +157,7 @@ class Scorer:
 
 
 NEED_A_REFERENCE = ("bleu", "bleu_one", "li_bleu", "multi_bleu", "wmd")
+_ON_RAW_TEXT = ("li_bleu", "multi_bleu")  # against Li et al.'s raw references
 
 
 def measure(name: str, counts: np.ndarray) -> Measure:
@@ -182,12 +192,17 @@ def _rut(sources: Sequence[Words], outputs: Sequence[Words], targets: Sequence[s
     return np.array(counts)
 
 
-def measures(corpus: Corpus, lines: Sequence[str]) -> dict[str, Measure]:
-    """Raw outputs in test order -> each metric that this corpus and these outputs allow."""
-    scorer, outputs = Scorer(corpus, "test"), [normalize(line) for line in lines]
-    skipped = ["li_bleu", "multi_bleu"] if any(outputs) else ["li_bleu", "multi_bleu", "perplexity"]
-    found = {name: scorer.measure(name, outputs) for name in METRICS if name not in skipped}
-    if corpus.name != "starter":  # those two compare raw text with Li et al.'s raw references
+def measures(corpus: Corpus, lines: Sequence[str], split: str = "test") -> dict[str, Measure]:
+    """Raw outputs in the split's order -> each metric that this split and these outputs allow."""
+    scorer, outputs = Scorer(corpus, split), [normalize(line) for line in lines]
+    skipped = set(_ON_RAW_TEXT)
+    if not scorer.split.references:  # the source would stand in, and `bleu_source` says so
+        skipped.update(NEED_A_REFERENCE)
+    if not any(outputs):
+        skipped.add("perplexity")
+    names = [name for name in METRICS if name not in skipped and scorer.applies(name)]
+    found = {name: scorer.measure(name, outputs) for name in names}
+    if scorer.split.references and corpus.name != "starter":
         raw, listed = raw_references(corpus), li_word_list()
         each = [metrics.li_bleu(line, text, listed) for line, text in zip(lines, raw, strict=True)]
         found["li_bleu"] = measure("li_bleu", _mean(each))
@@ -196,24 +211,56 @@ def measures(corpus: Corpus, lines: Sequence[str]) -> dict[str, Measure]:
     return found
 
 
-def report(corpus: Corpus, found: dict[str, Measure]) -> dict[str, Any]:
+def with_gm(found: dict[str, Measure]) -> dict[str, Measure]:
+    """Also the leaderboard's GM, if there is a BLEU against references."""
+    if "bleu" not in found:
+        return found
+    accuracy, bleu = found["accuracy"], found["bleu"]
+    width = accuracy.counts.shape[1]
+
+    def combine(sums: np.ndarray) -> float:
+        return math.sqrt(accuracy.combine(sums[:width]) * bleu.combine(sums[width:]))
+
+    return found | {"gm": Measure(np.hstack([accuracy.counts, bleu.counts]), combine)}
+
+
+def report(
+    corpus: Corpus, found: dict[str, Measure], split: str = "test", names: Iterable[str] = METRICS
+) -> dict[str, Any]:
     """What `sentx score --json` prints. A metric that cannot be computed is None."""
     return {
         "dataset": corpus.name,
-        "sentences": len(corpus.test),
-        **{name: round(found[name].value, 3) if name in found else None for name in METRICS},
+        "split": split,
+        "sentences": len(corpus.split(split)),
+        **{name: round(found[name].value, 3) if name in found else None for name in names},
         "intervals": {name: [round(x, 3) for x in interval(m)] for name, m in found.items()},
     }
 
 
+def what_was_scored(record: dict[str, Any]) -> str:
+    split = record.get("split", "test")  # the saved rows name none
+    return f"{corpus_title(record['dataset'])}, {record['sentences']:,} {split} sentences"
+
+
+def decimals(name: str) -> int:
+    return 2 if name == "wmd" else 1
+
+
+def figure(record: dict[str, Any], name: str) -> str:
+    """A metric's value and its interval, so that the values of a column line up."""
+    if record[name] is None:
+        return f"{'n/a':>7}"
+    low, high = (f"{x:.{decimals(name)}f}" for x in record["intervals"][name])
+    return f"{record[name]:7.{decimals(name)}f}  [{low}, {high}]"
+
+
+def footnotes(record: dict[str, Any]) -> list[str]:
+    if record["bleu"] is None:
+        return [metrics.OUR_OWN, "With no references, the only BLEU is against the source."]
+    return [metrics.OUR_OWN]
+
+
 def as_text(record: dict[str, Any]) -> str:
-    name = corpus_title(record["dataset"])
-    lines = [f"{name}, {record['sentences']:,} test sentences; 95% intervals in brackets"]
-    for key, title in METRICS.items():
-        digits = 2 if key == "wmd" else 1
-        if record[key] is None:
-            lines.append(f"{title:27}{'n/a':>7}")
-        else:
-            low, high = (f"{x:.{digits}f}" for x in record["intervals"][key])
-            lines.append(f"{title:27}{record[key]:7.{digits}f}  [{low}, {high}]")
-    return "\n".join([*lines, metrics.OUR_OWN])
+    lines = [f"{what_was_scored(record)}; 95% intervals in brackets"]
+    lines += [f"{title:27}{figure(record, key)}" for key, title in TITLES.items() if key in record]
+    return "\n".join(lines + footnotes(record))

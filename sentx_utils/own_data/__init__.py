@@ -27,6 +27,7 @@ MAX_SENTENCE = 1000  # tokens; a longer run with no full stop is no sentence
 MAX_PER_LABEL = 100_000  # sentences, which is more than any profile but `paper` gets to see
 FEWEST_FOR_SENTIMENT, FEWEST = 20, 100  # sentences of each label
 HELD_OUT, MOST_HELD_OUT = 0.1, 500  # of each label's sentences
+LONGEST_SCORED = 500  # bytes of a sentence, so that it fits the neural judges
 
 _LANGUAGE_SAMPLE = 300  # rows
 
@@ -51,6 +52,11 @@ class OwnData:
     corpus: Corpus  # `test` is the held-out part, and `dev` is empty
     held_out: list[str]  # the test sentences as they were written
     account: list[str]  # what was guessed, dropped and kept
+
+    @property
+    def scored_rows(self) -> list[int]:
+        """The held-out sentences that are short enough to score."""
+        return [i for i, text in enumerate(self.held_out) if len(text.encode()) <= LONGEST_SCORED]
 
 
 def read_own(

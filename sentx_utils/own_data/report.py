@@ -14,7 +14,6 @@ from sentx_utils.text import tokenize
 from sentx_utils.text.splicing import splice
 
 SAMPLES = 8
-_LONGEST = 500  # bytes of a scored sentence, so that it fits the neural judges
 _COLUMNS = ("accuracy", "accuracy_sst", "bleu", "perplexity", "rut")
 _MASKS = """Masks. The last column is how often the in-domain judge still finds a sentence's label
 once the masked words are gone; lower is better."""
@@ -66,8 +65,7 @@ def own_report(
     size: int | None,
     origin: str,
 ) -> Report:
-    fit = [i for i, text in enumerate(data.held_out) if len(text.encode()) <= _LONGEST]
-    scorer = Scorer(data.corpus, "test", size, among=fit)
+    scorer = Scorer(data.corpus, "test", size, among=data.scored_rows)
     outputs = {name: scorer.rewrite(method) for name, method in methods.items()}
     scores = {}
     for name, rewrites in ({"Copy the input": scorer.split.sentences} | outputs).items():
