@@ -81,7 +81,7 @@ def mark(
     if passed == len(hidden):
         why = ""
     elif late:
-        why = f"It was stopped after {seconds} s; look for a loop that never ends."
+        why = f"It was stopped after {seconds} s; look for an endless loop, or needless work."
     elif len(unseen) < len(hidden):
         why = "It ended or crashed Python before every case was tried."
     elif garbled:
