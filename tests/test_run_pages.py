@@ -61,6 +61,7 @@ def test_a_run_leaves_pages_that_work_with_no_network(tmp_path, page):
     assert not page.outside
 
 
+@pytest.mark.slow
 def test_a_course_notebook_is_typeset_and_described(tmp_path):
     notebook = nbformat.read(runner.find_notebook("05"), 4)
     write_page(notebook, tmp_path / "05.html")

@@ -114,6 +114,7 @@ def test_a_reader_searches_opens_a_solution_and_turns_the_page(book, page):
     assert not page.outside
 
 
+@pytest.mark.slow
 def test_tables_and_marked_words_can_be_read_in_the_dark(book, page):
     page.emulate_media(color_scheme="dark")
     page.goto(chapter(book, course_notebooks()[3]).as_uri())
@@ -128,6 +129,7 @@ def test_tables_and_marked_words_can_be_read_in_the_dark(book, page):
     assert brightness(f"{row} td", "color") - brightness(row, "backgroundColor") > 150
 
 
+@pytest.mark.slow
 def test_a_small_book_keeps_text_as_text_and_outlives_a_failed_build(tmp_path, capfd):
     root, out = tmp_path / "course", tmp_path / "site"
     files = {
