@@ -26,6 +26,7 @@ BASELINES = ["template-based", "retrieve-only"]
 TRAINED = [method for method in api.METHODS if method not in BASELINES]
 NO_METHODS = dict.fromkeys(api.METHODS, "Left out of this test.")
 PATIENCE = 120_000  # milliseconds
+DATA = os.environ.get("SENTX_DATA")  # read now, as `running` unsets it
 VARIABLES = {
     "GRADIO_SERVER_NAME": "0.0.0.0",
     "GRADIO_SHARE": "true",
@@ -270,11 +271,11 @@ def test_without_gradio_the_error_names_the_extra():
 
 @pytest.mark.slow
 def test_the_command_serves_every_method_on_loopback_alone(page):
-    if not results._has_yelp():
+    if not DATA:
         pytest.skip("needs the public data: set SENTX_DATA")
     command = [sys.executable, "-m", "sentx_utils", "demo", "--no-browser"]
-    options = {"env": os.environ | VARIABLES, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **options) as process:
+    environment = os.environ | VARIABLES | {"SENTX_DATA": DATA}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = process.stdout.readline().split()[4].rstrip(";")
             sockets = psutil.Process(process.pid).net_connections()
