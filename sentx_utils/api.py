@@ -220,7 +220,7 @@ def _method_of(folder: Path, _changed_at: int | None) -> str:
     return default_method(folder)
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=len(METHODS))  # the demo uses them all in turn
 def _load(method: str, folder: Path | None, _changed_at: int | None) -> registry.Loaded:
     from sentx_utils.methods.bundle import part_for  # it loads torch
 

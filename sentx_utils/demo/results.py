@@ -3,7 +3,7 @@
 import logging
 import os
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -73,9 +73,6 @@ def _has_yelp() -> bool:
 
 def load_methods() -> dict[str, str]:
     """Load every method, once. Returns why, for each one that cannot be had."""
-    if (api._load.cache_info().maxsize or 0) < len(api.METHODS):  # or each flip would load again
-        api._load = lru_cache(maxsize=len(api.METHODS))(api._load.__wrapped__)
-
     unavailable = {}
     for method, entry in REGISTRY.items():
         if not entry.has_model and not _has_yelp():
