@@ -10,7 +10,13 @@ from submissions import course_paths
 
 from sentx_utils.errors import SentxError
 
-FOR_INSTRUCTORS = {"docs/book.md", "docs/development.md", "docs/marking.md", "docs/teaching.md"}
+FOR_INSTRUCTORS = {
+    "docs/assignments.md",
+    "docs/book.md",
+    "docs/development.md",
+    "docs/marking.md",
+    "docs/teaching.md",
+}
 _PROJECTS = "teaching.md#project-ideas"  # the one section of those pages that students need
 _LINK = re.compile(r"!?\[([^\]]*)\]\(([^)#\s]+)[^)\s]*\)")
 _WHEEL_HERE = '*Path.cwd().glob("sentx*-any.whl")'
