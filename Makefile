@@ -34,7 +34,7 @@ site: .venv/.installed-site
 handout: .venv/.installed
 	$(BIN)/python scripts/teaching/build_handout.py handout
 
-grade: .venv/.installed
+grade: .venv/.installed-marking
 	$(if $(SUBMISSIONS),,$(error Name the folder of notebooks: make grade SUBMISSIONS=DIR))
 	$(BIN)/python scripts/teaching/grade.py "$(SUBMISSIONS)" --out "$(MARKS)"
 

@@ -44,13 +44,13 @@ def running(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SENTX_HOME", str(tmp_path_factory.mktemp("demo")))
         patch.delenv("SENTX_DATA", raising=False)
-        patch.setattr(api, "_load", api._load)  # put back afterwards, which frees the models
         downloads = []
         patch.setattr(sources, "_download", downloads.append)
         app = demo.launch()
         patch.setattr(app, "downloads", downloads, raising=False)
         yield app
         app.close(verbose=False)
+        api._load.cache_clear()
 
 
 @pytest.fixture
