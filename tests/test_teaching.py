@@ -32,6 +32,8 @@ def test_every_notebook_has_timed_exercises_with_hints_and_solutions():
             assert re.search(r"(?s)\(\d+ minutes.*<summary>Hint", cells[i - 1].source)
             assert cells[i + 1].metadata.tags == ["solution"]
             checked += re.findall(r"exercises\.check\((\w+)\)", cells[i].source)
+    for path in (ROOT / "assignments").glob("*.ipynb"):
+        checked += re.findall(r"exercises\.check\((\w+)\)", path.read_text(encoding="utf-8"))
     released = (ROOT / "tests" / "released" / "notebooks.json").read_text(encoding="utf-8")
     assert {*checked, *re.findall(r"exercises\.check\((\w+)\)", released)} == set(CASES)
 

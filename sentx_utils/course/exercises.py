@@ -1,7 +1,9 @@
 """Instant checks for the notebooks' exercises. A check prints its verdict, and never raises."""
 
+import io
 import math
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from copy import deepcopy
 from typing import Any
 
@@ -162,6 +164,76 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
             25.0,
         )
     ],
+    # The assignments
+    "relaxed_gates": [
+        (
+            (tensor([[0, LOG3, 4]]), torch.full((1, 3), 0.5), tensor([[True, True, False]]), 1.0),
+            tensor([[0.5, 0.75, 0]]),
+        ),
+        (
+            (tensor([[0], [LOG3]]), tensor([[0.75], [0.25]]), tensor([[True], [True]]), 0.5),
+            tensor([[0.9], [0.5]]),
+        ),
+    ],
+    "leak": [
+        ((tensor([[2.0, 2]]),), 0.0),
+        ((tensor([[0, LOG3], [0, 0]]),), 0.0654),
+        ((tensor([[200.0, -200, -200]]),), LOG3),
+    ],
+    "budget_masks": [
+        (([[0.8, 0.9, 0.7], [0.1, 0.2]], 3), [[0, 1], [1]]),
+        (([[1, 2, 3], [None], [-4, None]], 1), [[2], [], [0]]),
+        (([[5, 0, None], [0, 0]], 3), [[0, 1], [0]]),
+    ],
+    "best_fillings": [
+        (
+            ([{"hot": -1, "good": -2}, {"hot": -1, "tasty": -3}], 2),
+            [(-3, ["good", "hot"]), (-4, ["hot", "tasty"])],
+        ),
+        (([{"hot": -1, "good": -2}, {"hot": -1, "tasty": -3}], 1), [(-4, ["hot", "tasty"])]),
+        (([{"warm": -1, "kind": -1}], 5), [(-1, ["kind"]), (-1, ["warm"])]),
+        (([], 3), [(0, [])]),
+    ],
+    "ranking_loss": [
+        ((tensor([[0, LOG3, 7]]), tensor([[True, True, False]])), math.log(4)),
+        ((tensor([[300.0, 300], [1, 9]]), tensor([[True, True], [True, False]])), math.log(2) / 2),
+    ],
+    "calibration_error": [
+        (([0.75, 0.75, 0.75, 0.75], [True, True, False, True], 2), 0.0),
+        (([0.2, 0.9, 0.7], [True, False, True], 2), 1.4 / 3),
+        (([0.5, 1.0], [True, False], 2), 0.25),
+    ],
+    "drop_words": [
+        (
+            (["it", "was", "very", "cold"], [2, 3], [0.5, 0.5, 0.5, 0.5], 1.0, 0.0),
+            ["it", "was", "<gap>"],
+        ),
+        (
+            (["so", "rude", "and", "slow"], [1, 3], [0.1, 0.4, 0.25, 0.9], 0.5, 0.25),
+            ["<gap>", "and", "slow"],
+        ),
+    ],
+    "look_back": [
+        (
+            (
+                tensor([[[2 * LOG3, 0, 0, 0], [0, 0, 0, 0]]]),
+                tensor([[[1.0, 0, 0, 0], [0, 1, 0, 0], [5, 5, 5, 5]]]),
+                tensor([[True, True, False]]),
+            ),
+            tensor([[[0.75, 0.25, 0], [0.5, 0.5, 0]]]),
+        )
+    ],
+    "write_or_copy": [
+        (
+            (
+                tensor([[[0.5, 0.5, 0, 0], [0, 0, 0, 1]]]),
+                tensor([[[0.25, 0.25, 0.5], [1, 0, 0]]]),
+                tensor([[2, 1, 2]]),
+                tensor([[[0.2], [0.5]]]),
+            ),
+            tensor([[[0.1, 0.3, 0.6, 0], [0, 0, 0.5, 0.5]]]),
+        )
+    ],
 }
 _CALLERS = {"straight_through": _value_and_gradient}
 
@@ -195,3 +267,18 @@ def check(answer: Callable[..., Any]) -> None:
             print(f"Not quite: {call}\n  led to {type(error).__name__}: {error}")
             return
     print(f"Correct: {name} passes every case.")
+
+
+def solved(*answers: Callable[..., Any]) -> bool:
+    """Whether every one of these functions passes its check. It names those that do not."""
+    missing = []
+    for answer in answers:
+        with redirect_stdout(io.StringIO()) as verdict:
+            check(answer)
+        if f"Correct: {answer.__name__} " not in verdict.getvalue():
+            missing.append(answer.__name__)
+    if missing:
+        print(f"Still to solve: {', '.join(missing)}. Until then, the cells below skip their work.")
+    else:
+        print("Every function passes, so the cells below will run.")
+    return not missing
