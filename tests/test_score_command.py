@@ -202,6 +202,7 @@ def test_outputs_in_another_order_draw_a_warning(score, smoke):
     assert "out.txt seems not to follow the order of --sources" in score.notes
 
 
+@pytest.mark.slow
 def test_own_data_with_three_labels(score, topics):
     options = ("--data", topics, "--text-column", "b", "--label-column", "3", "--labels", "x=hotel")
     data = read_own(topics, "b", "3", "x=hotel")
