@@ -237,7 +237,7 @@ def _run(args: argparse.Namespace) -> None:
 
     out = args.out or Path("runs", f"{args.profile}-{args.dataset}")
     print(summary(run_course(args.notebooks, args.profile, args.dataset, out, args.cwd)))
-    print(f"\nThe pages are in {out}")
+    print(f"\nThe pages are in {out}; open index.html there")
 
 
 def _check(args: argparse.Namespace) -> None:

@@ -104,6 +104,7 @@ def test_drive_holds_the_home_in_colab_only(empty_home, monkeypatch):
 
 def test_an_address_reaches_every_notebook_and_replaces_the_last(tmp_path):
     shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
+    shutil.copytree(ROOT / "assignments", tmp_path / "assignments")
     shutil.copy(ROOT / "README.md", tmp_path)
     for repository in ("OWNER/FIRST", "OWNER/NAME"):
         set_address(repository, root=tmp_path)
@@ -114,5 +115,9 @@ def test_an_address_reaches_every_notebook_and_replaces_the_last(tmp_path):
         assert link in readme and link in new.cells[0].source
         assert 'REPOSITORY = "https://github.com/OWNER/NAME@main"' in new.cells[2].source
         assert "OWNER/FIRST" not in str(new) + readme and code_hash(new) == code_hash(old)
+    assignment = min((tmp_path / "assignments").glob("*.ipynb"))
+    assert (
+        f"blob/main/assignments/{assignment.name}" in nbformat.read(assignment, 4).cells[0].source
+    )
     with pytest.raises(SystemExit, match="owner/name"):
         set_address('a/b"; x', root=tmp_path)

@@ -25,8 +25,8 @@ def set_address(repository: str, branch: str = "main", root: Path = ROOT) -> Non
         raise SystemExit(f"{branch!r} is no branch or tag; write a name such as main.")
     repository = repository.removesuffix(".git")
     readme = _BADGE.sub("", (root / "README.md").read_text(encoding="utf-8"))
-    for path in sorted(root.glob("notebooks/*.ipynb")):
-        link = f"{_COLAB}/github/{repository}/blob/{branch}/notebooks/{path.name}"
+    for path in [*root.glob("notebooks/*.ipynb"), *root.glob("assignments/*.ipynb")]:
+        link = f"{_COLAB}/github/{repository}/blob/{branch}/{path.parent.name}/{path.name}"
         badge = f"[![Open in Colab]({_COLAB}/assets/colab-badge.svg)]({link})"
         readme = readme.replace(f"(notebooks/{path.name}) |", f"(notebooks/{path.name}) {badge} |")
         notebook = json.loads(path.read_text(encoding="utf-8"))
