@@ -9,7 +9,7 @@ import nbformat
 import pytest
 import torch
 from notebook_tools import printed, rows, with_solutions
-from publish_notebooks import ROOT
+from publish_notebooks import ROOT, code_hash
 
 from sentx_utils.course import exercises
 from sentx_utils.runner import find_notebook, results, run_notebook
@@ -68,12 +68,20 @@ def test_it_has_the_form_of_a_notebook_of_the_course(path):
     cells, first = cells_of(path), cells_of(find_notebook("00"))
     assert cells[1].metadata.tags == ["parameters"]
     assert (cells[2].source, cells[2].metadata) == (first[2].source, first[2].metadata)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
     stubs = [i for i, cell in enumerate(cells) if "exercise" in cell.metadata.get("tags", [])]
     assert len(stubs) == len(tagged(path, "solution")) == 4
     for i in stubs:
         assert re.search(r"(?s)\(\d+ minutes.*<summary>Hint", cells[i - 1].source)
         assert cells[i + 1].metadata.tags == ["solution"]
+
+
+@each_assignment
+def test_its_outputs_are_those_of_this_code_unsolved_and_give_no_result_away(path):
+    notebook = nbformat.read(path, as_version=4)
+    assert notebook.metadata.sentx.outputs_of == code_hash(notebook), "run it, and publish it"
+    assert "Data: yelp" in printed(path)
+    assert f"Still to solve: {', '.join(checked(path))}." in printed(path)
+    assert "trained for" not in printed(path) and not results(path)
 
 
 @each_assignment

@@ -1,4 +1,4 @@
-"""Copy the outputs of a finished `sentx run` into notebooks/, and its pictures into figures/.
+"""Copy the outputs of a finished `sentx run` into the notebooks and assignments that it ran.
 
 A cell tagged `corpus-lines` loses its output. A cell tagged `figure:NAME` gives figures/NAME.png.
 Prose may have changed since the run; code may not. Other notebooks are left alone.
@@ -54,7 +54,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path, help="the folder of the run, such as runs/quick-yelp")
     folder = parser.parse_args().run
-    paths = [p for p in sorted(ROOT.glob("notebooks/*.ipynb")) if (folder / p.name).exists()]
+    ours = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("assignments/*.ipynb")]
+    paths = [path for path in ours if (folder / path.name).exists()]
     if not paths:
         raise SystemExit(f"{folder} holds none of the course's notebooks.")
     for path, notebook in [(path, with_outputs(path, folder / path.name)) for path in paths]:
