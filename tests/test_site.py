@@ -166,14 +166,19 @@ def test_a_small_book_keeps_text_as_text_and_outlives_a_failed_build(tmp_path, c
     assert [path.name for path in (out / "docs").glob("*.html")] == ["moved.html"]
 
     (out / "docs" / "mine.txt").write_text("mine", encoding="utf-8")
-    with pytest.raises(SentxError, match="mine.txt is not part of the book"):
+    with pytest.raises(SentxError, match="mine.txt was saved after the book"):
         build(out, root)
     assert (out / "docs" / "mine.txt").exists()
+
+    (out / "docs" / "mine.txt").rename(out / ".DS_Store")  # which Finder leaves, and is no work
+    (out / "index.html").write_text("edited", encoding="utf-8")
+    with pytest.raises(SentxError, match="index.html was saved after the book"):
+        build(out, root)
 
 
 @pytest.mark.parametrize("name", [".", "index.html"])
 def test_it_refuses_to_replace_what_it_did_not_make(tmp_path, name):
     (tmp_path / "index.html").write_text("mine", encoding="utf-8")
-    with pytest.raises(SentxError, match="not a book that this script made"):
+    with pytest.raises(SentxError, match="is not a book"):
         build(tmp_path / name)
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["mine"]

@@ -10,14 +10,13 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import nbformat
+from built_folders import replacing
 from markdown_it import MarkdownIt
 
 from sentx_utils.errors import SentxError
-from sentx_utils.home import is_free, written_whole
 from sentx_utils.pages import describe_pictures, without_badges
 
 ROOT = Path(__file__).resolve().parents[2]
-MARK = ".sentx-book"  # a file in the built folder, which lists what the build wrote
 CARDS = "sentx_utils/shipped/README.md"
 PARTS = {
     "Part I. The two papers": ["notebooks/0[0-6]_*"],
@@ -118,26 +117,9 @@ def gather(root: Path, source: Path) -> None:
             write(source / f"{name}.md", file_page(path, name))
 
 
-def files_in(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def require_ours(out: Path) -> None:
-    """The folder is about to be replaced, so all that it holds must come from an earlier build."""
-    if is_free(out):
-        return
-    if not (out / MARK).is_file():
-        raise SentxError(f"{out} is not a book that this script made; move it, or name another.")
-    ours = (out / MARK).read_text(encoding="utf-8").splitlines()
-    if added := sorted(files_in(out) - {*ours, MARK}):
-        raise SentxError(f"{out / added[0]} is not part of the book; move it, and build again.")
-
-
 def build(out: Path, root: Path = ROOT) -> None:
     """Any warning, such as a dead link, fails the build and leaves the last book as it was."""
-    out = out.resolve()
-    require_ours(out)
-    with tempfile.TemporaryDirectory() as folder, written_whole(out) as draft:
+    with tempfile.TemporaryDirectory() as folder, replacing(out.resolve(), "book") as draft:
         source, work = Path(folder, "source"), Path(folder, "html")
         gather(root.resolve(), source)
         options = ["--quiet", "--fail-on-warning", "--doctree-dir", Path(folder, "trees")]
@@ -146,10 +128,6 @@ def build(out: Path, root: Path = ROOT) -> None:
             raise SentxError("Sphinx found the faults above; mend them, and build again.")
         shutil.copytree(work, draft)
         shutil.copyfile(draft / "README.html", draft / "index.html")
-        write(draft / MARK, "\n".join(sorted(files_in(draft))))
-        require_ours(out)
-        if not is_free(out):
-            shutil.rmtree(out)
 
 
 if __name__ == "__main__":

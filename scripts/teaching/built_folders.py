@@ -1,0 +1,51 @@
+"""Write a folder that a later build may replace, unless someone has saved work in it."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sentx_utils.errors import SentxError
+from sentx_utils.home import is_free, written_whole
+
+
+def _hashes(folder: Path, manifest: str) -> dict[str, str]:
+    hashes = {}
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and path.name not in (manifest, ".DS_Store"):
+            name = path.relative_to(folder).as_posix()
+            hashes[name] = hashlib.sha256(path.read_bytes()).hexdigest()
+    return hashes
+
+
+def _require_replaceable(out: Path, kind: str, manifest: str) -> None:
+    if is_free(out):
+        return
+    try:
+        made = dict(json.loads((out / manifest).read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise SentxError(f"{out} exists, and is not a {kind}; move it out of the way.") from error
+    for name, digest in _hashes(out, manifest).items():
+        if made.get(name) != digest:
+            raise SentxError(
+                f"{out / name} was saved after the {kind} was made; move {out} out of the way."
+            )
+
+
+@contextmanager
+def replacing(out: Path, kind: str) -> Iterator[Path]:
+    """Gives the path of a draft, which becomes `out` with a manifest of its files' hashes."""
+    manifest = f".{kind}.json"
+    _require_replaceable(out, kind, manifest)
+    with written_whole(out) as draft:
+        yield draft
+        hashes = json.dumps(_hashes(draft, manifest), indent=1)
+        (draft / manifest).write_text(hashes, encoding="utf-8")
+        _require_replaceable(out, kind, manifest)  # again, as building takes a while
+        for old in list(out.glob("*")):
+            if old.is_dir():
+                shutil.rmtree(old)
+            else:
+                old.unlink()
