@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -117,6 +118,10 @@ def {name}(*arguments):
 """
         assert mark(name, [parrot]).points <= 0.5
 
+    def test_a_constant_earns_none(self, path, name):
+        for constant in ("0", "[]", "set()"):
+            assert mark(name, [f"def {name}(*_):\n    return {constant}"]).points == 0
+
     def test_no_hidden_case_is_a_visible_one(self, path, name):
         visible = {repr(arguments) for arguments, _ in exercises.CASES[name]}
         assert visible.isdisjoint(repr(arguments) for arguments, _ in marking.HIDDEN[name])
@@ -139,6 +144,20 @@ def test_feedback_helps_and_quotes_no_hidden_case():
     assert "NameError: name 'math' is not defined" in mark("fewest_sightings", [FEWEST]).feedback
     assert "syntax error" in mark("fewest_sightings", [FEWEST + "("]).feedback
     assert "No function has this name" in mark("fewest_sightings", ["x = 1"]).feedback
+
+
+@pytest.mark.usefixtures("in_this_process")
+def test_an_experiment_after_the_check_costs_nothing():
+    answer = ["import math", FEWEST, "exercises.check(fewest_sightings)"]
+    experiment = FEWEST.replace("+ 1", "+ 9")
+    assert mark("fewest_sightings", ["import math", experiment]).points == 0
+    assert mark("fewest_sightings", [*answer, experiment]).points == 1
+    assert mark("fewest_sightings", [*answer, experiment, answer[-1]]).points == 0
+
+
+def test_a_library_that_the_marker_lacks_is_named():
+    cells = ["import no_such_library as math", FEWEST]
+    assert "No module named 'no_such_library'" in mark("fewest_sightings", cells).feedback
 
 
 def test_only_what_an_answer_needs_is_taken():
@@ -197,8 +216,9 @@ def fewest_sightings(*_):
     (folder / "cut.ipynb").write_bytes(LEXICON.read_bytes()[:5000])
     (folder / "other.ipynb").write_text(json.dumps(nbformat.v4.new_notebook()))
     (folder / "absent").mkdir()
-    command = [sys.executable, grade.__file__, folder, "--out", scratch / "marks.csv"]
-    return subprocess.run([*command, "--seconds", "3"], capture_output=True, text=True)
+    command = [sys.executable, grade.__file__, "~/in", "--out", "~/marks.csv", "--seconds", "3"]
+    at_home = os.environ | {"HOME": str(scratch)}  # make hands a ~ on as it is
+    return subprocess.run(command, capture_output=True, text=True, env=at_home)
 
 
 @pytest.fixture(scope="module")

@@ -90,12 +90,15 @@ def _makers(name: str, statements: list[Statement], end: int) -> list[int]:
     return [last, *(i for i in range(last, end) if name in statements[i].changes)]
 
 
-def needed_by(name: str, statements: list[Statement]) -> list[Statement]:
-    """The last definition of `name`, and all that it uses as of its last check. Empty if none."""
+def needed_by(name: str, statements: list[Statement], checked: bool = False) -> list[Statement]:
+    """The last definition of `name`, and all that it uses as of its last check. Empty if none.
+
+    With `checked`, a definition that comes after the last check is passed over.
+    """
     marks = [
         i
         for i, statement in enumerate(statements)
-        if (statement.is_definition and name in statement.binds)
+        if (statement.is_definition and name in statement.binds and not checked)
         or f"check({name})" in statement.code
     ]
     end = marks[-1] + 1 if marks else len(statements)

@@ -138,14 +138,20 @@ def starts() -> bool:
 
 
 def _report(
-    name: str, names: dict[str, Any], caller: Callable[..., Any] | None, arguments: tuple[Any, ...]
+    name: str,
+    names: dict[str, Any],
+    caller: Callable[..., Any] | None,
+    arguments: tuple[Any, ...],
+    earlier: BaseException | None = None,
 ) -> str:
+    """`earlier` is what stopped an import or a definition, and so explains a missing name."""
     try:
         answer = eval(name, names)
         value = caller(answer, *arguments) if caller else answer(*arguments)
         return json.dumps([_encode(value), "", ""])
     except BaseException as error:
-        return json.dumps([None, type(error).__name__, str(error)])
+        cause = earlier if earlier and isinstance(error, NameError) else error
+        return json.dumps([None, type(cause).__name__, str(cause)])
 
 
 def _serve(report: int) -> None:
@@ -158,15 +164,18 @@ def _serve(report: int) -> None:
     torch.manual_seed(0)
 
     names: dict[str, Any] = {"__name__": "__main__"}
+    earlier = None
     for statement, is_import in code:
         signal.alarm(0 if is_import else seconds)  # when it rings, the process dies
-        with suppress(BaseException):  # an answer that needed it will raise a NameError
+        try:
             exec(statement, names)
+        except BaseException as error:  # the answer may yet do without it
+            earlier = earlier or error
 
     signal.alarm(seconds)
     with os.fdopen(report, "w", encoding="utf-8") as out:
         for arguments in calls:
-            print(_report(name, names, caller, arguments), file=out, flush=True)
+            print(_report(name, names, caller, arguments, earlier), file=out, flush=True)
     os._exit(0)  # without waiting for any thread that the answer started
 
 

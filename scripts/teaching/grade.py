@@ -87,7 +87,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     show_notes(sys.stderr)
     try:
-        grade(args.folder, args.out, args.seconds, args.jobs)
+        grade(args.folder.expanduser(), args.out.expanduser(), args.seconds, args.jobs)
     except SentxError as error:
         sys.exit(str(error))
     except KeyboardInterrupt:

@@ -192,12 +192,12 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
         ((_by_length, [_BOTH]), 100.0),
         ((_by_length, [_FIRST, _SECOND]), 0.0),
         ((_by_length, [_BOTH, _FIRST, _BOTH, _SECOND, _NEITHER]), 40.0),
-        ((_by_length, [_NEITHER, _BOTH, _FIRST]), 100 / 3),
+        ((_by_length, [_NEITHER, _BOTH, _BOTH, _BOTH]), 75.0),
     ],
     "roc_area": [
         (([0.2, 0.7, 0.6, 0.1], [NO, YES, YES, NO]), 1.0),
         (([0.4, 0.4, 0.4, 0.4, 0.4], [YES, NO, NO, YES, NO]), 0.5),
-        (([0.9, 0.6, 0.6, 0.3, 0.2], [YES, YES, NO, NO, YES]), 3.5 / 6),
+        (([0.9, 0.6, 0.6, 0.3, 0.2, 0.1], [YES, YES, NO, YES, YES, YES]), 1.5 / 5),
         (([0.3, 0.8, 0.7, 0.5, 0.1], [YES, NO, NO, NO, NO]), 0.25),
     ],
     "gru_step": [

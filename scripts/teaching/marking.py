@@ -2,6 +2,7 @@
 
 import builtins
 import re
+import sys
 import textwrap
 from dataclasses import dataclass
 from typing import Any
@@ -43,7 +44,7 @@ def _visible_fault(name: str, outcomes: list[Outcome]) -> str:
             cause = "".join(filter(str.isprintable, cause))
             return f"On a case of the notebook's own check, it raises {cause}."
         if not _right(outcome, wanted):
-            return "It fails the notebook's own check too; run that to see the case."
+            return "It fails the notebook's own check; run that to see the case."
     return ""
 
 
@@ -60,13 +61,25 @@ def _hidden_fault(name: str, outcomes: list[Outcome]) -> str:
 def mark(
     name: str, statements: list[answer_code.Statement], broken: list[str], seconds: int = SECONDS
 ) -> Mark:
-    """`statements` and `broken` are what `answer_code.parse` made of the notebook."""
-    garbled = any(re.search(rf"\bdef {name}\b", cell) for cell in broken)
-    syntax = "A cell that defines it has a syntax error."
-    needed = answer_code.needed_by(name, statements)
-    if not needed:
-        return Mark(0, syntax if garbled else "No function has this name; keep it as it was.")
+    """`statements` and `broken` are what `answer_code.parse` made of the notebook.
 
+    An experiment may redefine the function after its check, so the better of the two counts.
+    """
+    syntax = ""
+    if any(re.search(rf"\bdef {name}\b", cell) for cell in broken):
+        version = f"{sys.version_info.major}.{sys.version_info.minor}"
+        syntax = f"A cell that defines it has a syntax error in the marker's Python, {version}."
+    last = answer_code.needed_by(name, statements)
+    if not last:
+        return Mark(0, syntax or "No function has this name; keep it as it was.")
+    found = _mark_one(name, last, syntax, seconds)
+    checked = answer_code.needed_by(name, statements, checked=True)
+    if found.points == 1 or checked == last:
+        return found
+    return max(found, _mark_one(name, checked, syntax, seconds), key=lambda one: one.points)
+
+
+def _mark_one(name: str, needed: list[answer_code.Statement], syntax: str, seconds: int) -> Mark:
     visible, hidden = exercises.CASES[name], HIDDEN[name]
     outcomes, late = answer_process.call(
         name,
@@ -78,13 +91,15 @@ def mark(
     unseen = outcomes[len(visible) :]
     passed = sum(_right(got, wanted) for got, (_, wanted) in zip(unseen, hidden, strict=False))
 
+    if passed and len(set(map(repr, outcomes))) == 1:  # `return 0` is right now and then
+        return Mark(0, "Not solved: it returns the same whatever its arguments.")
     if passed == len(hidden):
-        why = ""
+        why = _visible_fault(name, outcomes)
     elif late:
         why = f"It was stopped after {seconds} s; look for an endless loop, or needless work."
     elif len(unseen) < len(hidden):
         why = "It ended or crashed Python before every case was tried."
-    elif garbled:
+    elif syntax:
         why = syntax
     elif all(outcome.value is None and not outcome.error for outcome in outcomes):
         why = "Not solved: it returns None."
