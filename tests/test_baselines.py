@@ -254,7 +254,9 @@ def test_the_neutraliser_deletes_and_its_reward_is_worked_by_hand(start, taught)
     assert taught["11"].harmonic_mean(0.5, 1.0) == approx(1.25 * 0.5 / 1.125)
 
 
-def test_only_a_full_run_on_real_data_writes_a_row(yelp, smoke, tmp_path, monkeypatch):
+def test_only_a_full_run_on_real_data_writes_a_row_and_only_if_asked(
+    yelp, smoke, tmp_path, monkeypatch
+):
     monkeypatch.setattr(leaderboard, "FOLDER", tmp_path)
     (tmp_path / "leaderboard").mkdir()
     rows = range(0, 1000, 250)
@@ -266,6 +268,8 @@ def test_only_a_full_run_on_real_data_writes_a_row(yelp, smoke, tmp_path, monkey
     def copy(sentences, sources, targets):
         return list(sentences)
 
+    assert not Bench(replace(full, corpus=small), WORDS, make_batch, beam_search).publishes
+    monkeypatch.setenv("SENTX_SAVE_SCORES", "1")
     for run in (full, replace(smoke, corpus=small), replace(full, corpus=small, seed=1)):
         assert not Bench(run, WORDS, make_batch, beam_search).publishes
     monkeypatch.setattr("sentx_utils.evaluation.scorer.raw_references", lambda _: ["a"] * 4)

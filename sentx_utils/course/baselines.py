@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -82,6 +83,8 @@ class Bench:
     @property
     def publishes(self) -> bool:
         """Whether this run's results are to replace the package's saved ones."""
+        if os.environ.get("SENTX_SAVE_SCORES") != "1":
+            return False
         run = self.run
         return (run.profile.name, run.seed) == ("full", 0) and run.corpus.name != "starter"
 
