@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -130,6 +131,12 @@ def pretrained(kind: Any, name: str) -> Any:
     return loaded
 
 
+@cache
+def _announce(name: str) -> None:
+    """A model and its tokenizer are fetched apart, and one note does for both."""
+    note(f"Downloading {name} from the Hugging Face hub (once)")
+
+
 def _load(kind: Any, name: str) -> Any:
     import transformers  # slow, and `sentx --help` imports this file
 
@@ -140,7 +147,7 @@ def _load(kind: Any, name: str) -> Any:
     pinned = REVISIONS.get(name, "main")
     if (loaded := _from_disk(kind, name, pinned)) is not None:
         return loaded
-    note(f"Downloading {name} from the Hugging Face hub (once)")
+    _announce(name)
     try:
         return _download(kind, name, pinned)
     except Unavailable as error:

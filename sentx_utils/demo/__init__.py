@@ -37,7 +37,7 @@ def launch(port: int | None = None, inline: bool = False, height: int = 900) -> 
     if find_spec("gradio") is None:
         raise SentxError(
             "The demo needs Gradio, which is in the extra `demo`; "
-            "in the course's folder, run `pip install '.[demo]'` or `make demo`."
+            "run `pip install gradio`, or in a clone `make demo`."
         )
     if port is not None:
         _require_free(port)
