@@ -209,9 +209,10 @@ class RewriterSettings:
 _SMALL_CHAT, _CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
 LARGE_CHAT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _LONG = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
+_SHORT = Schedule(epochs=1, max_steps=60, batch_size=16, learning_rate=3e-3)
 REWRITER = {
     "smoke": RewriterSettings(replace(_LONG, max_steps=3, batch_size=4), _SMALL_CHAT, compared=4),
-    "quick": RewriterSettings(replace(_LONG, max_steps=100, batch_size=16), _CHAT, compared=30),
+    "quick": RewriterSettings(_SHORT, _CHAT, compared=20),
     "gpu": RewriterSettings(_LONG, _CHAT, compared=100),
     "full": RewriterSettings(_LONG, _CHAT, compared=100),
     "paper": RewriterSettings(replace(_LONG, epochs=2), LARGE_CHAT, compared=100),
@@ -236,14 +237,14 @@ class BaselineSettings:
 
 TRANSLATOR = "google-t5/t5-small"  # notebook 11's
 _BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate. Chosen on Yelp dev
-    "Autoencoder": (200, 800, 1280, 128, 8e-3),
-    "DeleteOnly": (100, 400, 1500, 128, 3e-3),
-    "DeleteAndRetrieve": (100, 400, 1500, 128, 3e-3),
+    "Autoencoder": (200, 640, 1280, 128, 8e-3),
+    "DeleteOnly": (100, 300, 1500, 128, 3e-3),
+    "DeleteAndRetrieve": (100, 300, 1500, 128, 3e-3),
     "StyleEmbedding": (200, 1200, 2000, 64, 6e-3),
     "MultiDecoder": (200, 1200, 2000, 64, 6e-3),
     "Sweep": (200, 1200, 2000, 64, 6e-3),
     "Conditional autoencoder": (300, 1500, 2500, 64, 6e-3),
-    "CrossAligned": (40, 500, 800, 32, 1e-3),
+    "CrossAligned": (40, 300, 800, 32, 1e-3),
     "Classifier": (100, 800, 800, 64, 5e-3),
     "CtrlGen": (80, 500, 800, 32, 2e-3),
     "Language model": (60, 300, 1000, 128, 3e-3),
@@ -290,8 +291,9 @@ def for_edit_lesson(profile: Profile) -> Profile:
     """Notebook 07's filler and reranker need more steps than `quick` gives, to show their point."""
     if profile.name != "quick":
         return profile
-    longer = Schedule(epochs=1, max_steps=100, batch_size=16, learning_rate=2e-3)
-    return replace(profile, editing=replace(profile.editing, filler=longer, critic=longer))
+    filler = Schedule(epochs=1, max_steps=100, batch_size=16, learning_rate=2e-3)
+    critic = replace(filler, max_steps=60)
+    return replace(profile, editing=replace(profile.editing, filler=filler, critic=critic))
 
 
 def with_adapters(profile: Profile) -> Profile:

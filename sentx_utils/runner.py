@@ -92,6 +92,8 @@ def _run_in(folder: Path | None, path: Path, out: Path, parameters: dict[str, ob
         raise SentxError(
             f"{path.name} has no parameter {unknown[0]}; add it to its parameters cell."
         )
+    if parameters.get("DATASET") == "auto" and known["DATASET"]["default"] == '"none"':
+        parameters = parameters | {"DATASET": "none"}  # it brings its own data
     out.mkdir(parents=True, exist_ok=True)
     try:
         with _own_kernel():

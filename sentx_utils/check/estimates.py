@@ -38,7 +38,7 @@ def work(profile: Profile, corpus: Corpus) -> dict[str, dict[str, float]]:
     """
     size = len(corpus.train)
     dev, test = (min(len(s), profile.scored or len(s)) for s in (corpus.dev, corpus.test))
-    lesson, few = for_edit_lesson(profile).editing, min(dev, 120)
+    lesson, few = for_edit_lesson(profile).editing, min(dev, 100)
     own = for_own_data(with_adapters(profile), EXAMPLE, fine_tuning=True)
     rewriting, baselines = REWRITER[profile.name], BASELINES[profile.name]
     decoded = min(len(corpus.dev), profile.scored or 1000)
@@ -81,7 +81,7 @@ def work(profile: Profile, corpus: Corpus) -> dict[str, dict[str, float]]:
         "05_template_vae": {
             "python": python(15, 8),
             "word_cnn": steps(profile.vae.critic),
-            "vae": 60 + 3 * steps(profile.vae.schedule),
+            "vae": 60 + (2 if profile.name == "quick" else 3) * steps(profile.vae.schedule),
             "decode": 10 * test,
             "judge": 2 * test,
         },

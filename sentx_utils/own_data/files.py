@@ -141,7 +141,7 @@ def _workbook(path: Path, name: str | None, ledger: Ledger) -> Table:
         if len(long) > 1:
             raise SentxError(
                 f"{path} has data on the sheets {', '.join(map(quoted, long))}; "
-                "name one with --sheet."
+                "name one with --sheet, or in notebook 08 with SHEET."
             )
         name = long[0]
     elif name not in sheets:
