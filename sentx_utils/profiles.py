@@ -111,7 +111,7 @@ PROFILES = {
                 critic=Schedule(epochs=1, max_steps=40, batch_size=16, learning_rate=1e-3),
             ),
             scored=200,
-            takes="about 41 minutes on two CPU cores without bf16",
+            takes="about 28 minutes on two CPU cores without bf16",
         ),
         Profile(
             "gpu",  # the papers' recipes and sizes, for about one epoch of the public subsets
