@@ -1,12 +1,30 @@
-"""The package behind the sentiment transfer course. Importing it does not load torch."""
+"""The package behind the sentiment transfer course.
+
+Importing it loads no library, as a notebook's set-up cell does so before it has installed them.
+"""
 
 import warnings
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from sentx_utils._moved import old_module as __getattr__  # noqa: F401
-from sentx_utils.api import explain, transfer
+from sentx_utils import progress  # noqa: F401
+from sentx_utils._moved import old_module
 from sentx_utils.errors import SentxError
+
+if TYPE_CHECKING:
+    from sentx_utils.api import explain, transfer
 
 __all__ = ["SentxError", "explain", "transfer"]
 
 # In a notebook, importing transformers asks for ipywidgets. Our progress is plain text.
 warnings.filterwarnings("ignore", "IProgress not found")
+
+
+def __getattr__(name: str) -> Any:
+    if name == "api":
+        return import_module("sentx_utils.api")
+    return getattr(__getattr__("api"), name) if name in __all__ else old_module(name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

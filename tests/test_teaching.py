@@ -91,6 +91,15 @@ def test_set_up_installs_only_what_is_missing_and_pins_what_is_loaded(monkeypatc
         set_up.prepare()
 
 
+def test_the_set_up_imports_no_library_that_it_may_have_to_install():
+    code = """import sys
+before = set(sys.modules)
+import sentx_utils.set_up
+print(*{name.split(".")[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name for name in loaded if not name.startswith("_")} == {"packaging", "sentx_utils"}
+
+
 def test_drive_holds_the_home_in_colab_only(empty_home, monkeypatch):
     with pytest.raises(SentxError, match="Colab only"):
         set_up.prepare(keep_on_drive=True)
