@@ -258,9 +258,9 @@ _BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate.
 }
 
 
-def _baseline_schedules(column: int, times: int = 1) -> dict[str, Schedule]:
+def _baseline_schedules(column: int, times: int = 1, epochs: int = 100) -> dict[str, Schedule]:
     return {
-        name: Schedule(100, times * steps[column], batch_size, learning_rate)
+        name: Schedule(epochs, times * steps[column], batch_size, learning_rate)
         for name, (*steps, batch_size, learning_rate) in _BASELINE_RUNS.items()
     }
 
@@ -271,7 +271,8 @@ _LIVE = (
 )
 BASELINES = {
     "smoke": BaselineSettings(_baseline_schedules(0), _LIVE, 400, 32, 64, translated=200),
-    "quick": BaselineSettings(_baseline_schedules(1), _LIVE, translated=2000),
+    # The epochs limit only the starter corpus, which any more would just teach by heart.
+    "quick": BaselineSettings(_baseline_schedules(1, epochs=12), _LIVE, translated=2000),
     "gpu": BaselineSettings(_baseline_schedules(2)),
     "full": BaselineSettings(_baseline_schedules(2)),
     "paper": BaselineSettings(
