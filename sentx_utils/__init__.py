@@ -7,7 +7,6 @@ import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sentx_utils import progress  # noqa: F401
 from sentx_utils._moved import old_module
 from sentx_utils.errors import SentxError
 
