@@ -32,9 +32,12 @@ def course(tmp_path_factory):
 
 def test_each_notebook_leaves_a_page_and_says_which_data_it_used(course):
     assert len(course) == 12
+    own_data = course[8]  # it learns from a file, and not from a corpus
     for notebook in course:
         assert "data:image/png" in notebook.with_suffix(".html").read_text(encoding="utf-8")
-        assert "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
+        told = "NOTICE: this run uses the small, model-written starter corpus" in printed(notebook)
+        assert told == (notebook != own_data), notebook.name
+    assert "Read example_reviews.csv" in printed(own_data)
     assert "Model-written starter corpus" in summary(course)
     assert "The soup was " in summary(course)
 
