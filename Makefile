@@ -5,6 +5,9 @@ MARKS ?= marks.csv
 TORCH ?= auto
 COLAB_PYTHON ?= python3.13
 BIN := .venv/bin
+# pip compiles on one core, and compileall on all. A few libraries hold files that cannot compile.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
 
 .PHONY: install run test test-slow lab demo site handout grade colab-check
 
@@ -51,9 +54,11 @@ colab-check: .venv/.installed .venv-colab/.installed
 	@echo "Installing into .venv; the first time, this takes a few minutes."
 	$(PYTHON) -m venv .venv
 	$(BIN)/python scripts/install/choose_torch.py $(TORCH)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.installed-%: .venv/.installed
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(INSTALL) --editable '.[$*]'
+	@$(COMPILE)
 	@touch $@

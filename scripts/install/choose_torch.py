@@ -27,7 +27,7 @@ def main(build: str) -> None:
         return
     command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "torch"]
     command += ["--constraint", str(CONSTRAINTS), "--index-url", CPU_INDEX]
-    command += ["--retries", "1", "--timeout", "15"]
+    command += ["--retries", "1", "--timeout", "15", "--no-compile"]
     if subprocess.run(command, capture_output=True).returncode:
         print("PyTorch's CPU build cannot be had, so the usual one is used; it may be several GB.")
 

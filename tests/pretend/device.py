@@ -9,7 +9,6 @@ from collections import Counter
 import torch
 from torch.utils import backend_registration
 from torch.utils._mode_utils import no_dispatch
-from torch.utils._pytree import tree_leaves, tree_map
 
 aten = torch.ops.aten
 CPU = torch.device("cpu")
@@ -87,6 +86,22 @@ class Pretend(torch.Tensor):
             return Pretend(value)
 
         return result if leaving else tree_map(on_device, result)
+
+
+# Torch's own two are general, and so slow that they would be most of an operation's time.
+def tree_leaves(tree):
+    leaves = []
+    tree_map(leaves.append, tree)
+    return leaves
+
+
+def tree_map(change, tree):
+    if isinstance(tree, (tuple, list)):
+        branches = [tree_map(change, branch) for branch in tree]
+        return branches if isinstance(tree, list) else tuple(branches)
+    if isinstance(tree, dict):
+        return {key: tree_map(change, branch) for key, branch in tree.items()}
+    return change(tree)
 
 
 def _numbers(value):

@@ -17,11 +17,12 @@ from pathlib import Path
 import device
 import matplotlib.pyplot
 import nbformat
+from transformers import GenerationMixin
 
 from sentx_utils.profiles import BASELINES, PROFILES, REWRITER, Schedule
 from sentx_utils.training import hardware
 
-STEPS = 3
+STEPS = 3  # of each training, and of the library's own decoding
 TRAINING_LOOP = re.compile(r"^( *for (?:step|_) in range\()(\w+)(\):)", re.MULTILINE)
 
 
@@ -32,6 +33,10 @@ def shortened(settings):
         parts = {field.name: shortened(getattr(settings, field.name)) for field in fields(settings)}
         return replace(settings, **parts)
     return settings
+
+
+def generate_briefly(model, *args, _generate=GenerationMixin.generate, **kwargs):
+    return _generate(model, *args, **kwargs | {"max_new_tokens": STEPS})
 
 
 def run(path):
@@ -64,6 +69,7 @@ if __name__ == "__main__":
     matplotlib.use("agg")
     matplotlib.pyplot.show = lambda *_: matplotlib.pyplot.close("all")
     hardware.device = lambda: device.DEVICE
+    GenerationMixin.generate = generate_briefly
     smoke = shortened(PROFILES["smoke"])
     PROFILES["smoke"] = replace(smoke, scored=4, vae=replace(smoke.vae, critic_from=0))
     REWRITER["smoke"] = replace(REWRITER["smoke"], compared=1)
