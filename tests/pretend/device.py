@@ -88,7 +88,7 @@ class Pretend(torch.Tensor):
         return result if leaving else tree_map(on_device, result)
 
 
-# Torch's own two are general, and so slow that they would be most of an operation's time.
+# These run several times for every operation, so they are plainer and quicker than torch's own.
 def tree_leaves(tree):
     leaves = []
     tree_map(leaves.append, tree)
