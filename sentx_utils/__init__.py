@@ -7,7 +7,6 @@ import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sentx_utils._moved import old_module
 from sentx_utils.errors import SentxError
 
 if TYPE_CHECKING:
@@ -20,9 +19,9 @@ warnings.filterwarnings("ignore", "IProgress not found")
 
 
 def __getattr__(name: str) -> Any:
-    if name == "api":
-        return import_module("sentx_utils.api")
-    return getattr(__getattr__("api"), name) if name in __all__ else old_module(name)
+    if name not in __all__:
+        raise AttributeError(f"module 'sentx_utils' has no attribute {name!r}")
+    return getattr(import_module("sentx_utils.api"), name)
 
 
 def __dir__() -> list[str]:

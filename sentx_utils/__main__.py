@@ -1,5 +1,5 @@
 import sys
 
-from sentx_utils.cli import main
+from sentx_utils.commands import main
 
 sys.exit(main())

@@ -6,19 +6,21 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from sentx_utils.errors import SentxError, require_choice
-from sentx_utils.methods import opposites, registry, rewrite
-from sentx_utils.methods.assembling import RUNNERS_UP
+from sentx_utils.methods import REGISTRY, opposites, rewrite
 from sentx_utils.text import normalize
-from sentx_utils.text.keeping import Keep, kept_items
-from sentx_utils.text.rewrites import Rewrite
+from sentx_utils.text.rewrites import RUNNERS_UP, Rewrite
+from sentx_utils.text.sentences import Keep, kept_items
+
+if TYPE_CHECKING:
+    from sentx_utils.methods.registry import Loaded
 
 # The default comes first.
-METHODS = tuple(registry.REGISTRY)
+METHODS = tuple(REGISTRY)
 Folder = str | os.PathLike[str]
-EXPLAINED = tuple(name for name, entry in registry.REGISTRY.items() if entry.explains)
+EXPLAINED = tuple(name for name, entry in REGISTRY.items() if entry.explains)
 MAX_STRENGTH, MAX_ALTERNATIVES = 100, 20
 T = TypeVar("T")
 
@@ -142,7 +144,7 @@ def explain(
     worker: Any = loaded.method
     if strength is not None:
         worker = worker.using(strength=float(strength))
-    flip = partial(registry.explainer(chosen), worker, **options)
+    flip = partial(cast(Any, loaded.explain), worker, **options)
     aim = partial(worker.opposites, about=subject) if chosen == "rewriter" else None
     found = _each_way(flip, texts, to, loaded, aim)
     return found[0] if isinstance(text, str) else found
@@ -170,7 +172,7 @@ def _each_way(
     flip: Callable[[list[str], str], list[T]],
     texts: list[str],
     to: str,
-    loaded: registry.Loaded,
+    loaded: "Loaded",
     aim: Callable[[list[str]], list[str]] | None = None,  # a method's own choice of opposites
 ) -> list[T]:
     """`flip`, where `to` may also be "opposite", unless the model has a label of that name."""
@@ -215,13 +217,13 @@ def _folder(model: Folder | None) -> tuple[Path | None, int | None]:
 
 @lru_cache(maxsize=8)
 def _method_of(folder: Path, _changed_at: int | None) -> str:
-    from sentx_utils.methods.bundle import default_method  # it loads torch
+    from sentx_utils.methods.registry import default_method  # it loads torch
 
     return default_method(folder)
 
 
 @lru_cache(maxsize=len(METHODS))  # the demo uses them all in turn
-def _load(method: str, folder: Path | None, _changed_at: int | None) -> registry.Loaded:
-    from sentx_utils.methods.bundle import part_for  # it loads torch
+def _load(method: str, folder: Path | None, _changed_at: int | None) -> "Loaded":
+    from sentx_utils.methods.registry import load  # it loads torch
 
-    return registry.load(method, folder and part_for(folder, method))
+    return load(method, folder)

@@ -46,6 +46,31 @@ class EditSchedules:
 
 
 @dataclass(frozen=True)
+class RewriterSettings:
+    """Those of notebook 09."""
+
+    schedule: Schedule
+    chat_model: str
+    compared: int  # how many sentences each system rewrites live
+
+
+@dataclass(frozen=True)
+class BaselineSettings:
+    """Those of notebooks 10 and 11."""
+
+    schedules: dict[str, Schedule]
+    live: tuple[str, ...] | None = None  # any other model takes one step; None trains them all
+    words: int = 4000
+    width: int = 128
+    hidden: int = 256
+    translated: int = 6000  # training sentences, for BST
+
+    def trains(self, name: str, also: Sequence[str] = ()) -> bool:
+        """Whether this model, or the system that it is a part of, gets more than one step."""
+        return self.live is None or name.split(":")[0] in (*self.live, *also)
+
+
+@dataclass(frozen=True)
 class Profile:
     name: str
     bert: str
@@ -56,6 +81,8 @@ class Profile:
     soft_sampling: Schedule
     vae: VAESettings
     editing: EditSchedules
+    rewriter: RewriterSettings
+    baselines: BaselineSettings
     scored: int | None  # how many dev or test sentences the judges see; None for all
     takes: str  # the whole course, in words
     seeds: int = 3  # for each row of the VAE's study
@@ -66,6 +93,45 @@ class Profile:
 
 
 BERT_BASE = "google-bert/bert-base-uncased"
+BART_BASE = "facebook/bart-base"
+BART_RANK = 16
+_SMALL_CHAT, _CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
+LARGE_CHAT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+TRANSLATOR = "google-t5/t5-small"  # notebook 11's
+_LONG = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
+_SHORT = Schedule(epochs=1, max_steps=60, batch_size=16, learning_rate=3e-3)
+_BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate. Chosen on Yelp dev
+    "Autoencoder": (200, 640, 1280, 128, 8e-3),
+    "DeleteOnly": (100, 300, 1500, 128, 3e-3),
+    "DeleteAndRetrieve": (100, 300, 1500, 128, 3e-3),
+    "StyleEmbedding": (200, 1200, 2000, 64, 6e-3),
+    "MultiDecoder": (200, 1200, 2000, 64, 6e-3),
+    "Sweep": (200, 1200, 2000, 64, 6e-3),
+    "Conditional autoencoder": (300, 1500, 2500, 64, 6e-3),
+    "CrossAligned": (40, 300, 800, 32, 1e-3),
+    "Classifier": (100, 800, 800, 64, 5e-3),
+    "CtrlGen": (80, 500, 800, 32, 2e-3),
+    "Language model": (60, 300, 1000, 128, 3e-3),
+    "LM": (40, 400, 500, 32, 1e-3),
+    "LM+Classifier": (40, 400, 600, 32, 1e-3),
+    "CycledReinforce: attention": (60, 600, 600, 128, 1e-2),
+    "CycledReinforce: imitation": (100, 400, 900, 128, 3e-3),
+    "CycledReinforce": (20, 100, 200, 64, 3e-4),
+    "BST: translator": (60, 300, 700, 64, 3e-3),
+    "BST": (40, 300, 500, 32, 2e-3),
+}
+_LIVE = (
+    *("Autoencoder", "DeleteOnly", "MultiDecoder"),
+    *("Conditional autoencoder", "Classifier", "CrossAligned", "CtrlGen"),
+)
+
+
+def _baseline_schedules(column: int, times: int = 1, epochs: int = 100) -> dict[str, Schedule]:
+    return {
+        name: Schedule(epochs, times * steps[column], batch_size, learning_rate)
+        for name, (*steps, batch_size, learning_rate) in _BASELINE_RUNS.items()
+    }
+
 
 PROFILES = {
     profile.name: profile
@@ -88,6 +154,8 @@ PROFILES = {
                 filler=Schedule(epochs=2, max_steps=60, batch_size=32, learning_rate=5e-3),
                 critic=Schedule(epochs=2, max_steps=60, batch_size=32, learning_rate=5e-3),
             ),
+            rewriter=RewriterSettings(replace(_LONG, max_steps=3, batch_size=4), _SMALL_CHAT, 4),
+            baselines=BaselineSettings(_baseline_schedules(0), _LIVE, 400, 32, 64, translated=200),
             scored=16,
             seeds=1,
             takes="about 6 minutes on two CPU cores",
@@ -107,9 +175,12 @@ PROFILES = {
             ),
             editing=EditSchedules(
                 lexicon=Schedule(epochs=20, max_steps=500, batch_size=256, learning_rate=2e-2),
-                filler=Schedule(epochs=1, max_steps=40, batch_size=16, learning_rate=1e-3),
-                critic=Schedule(epochs=1, max_steps=40, batch_size=16, learning_rate=1e-3),
+                filler=Schedule(epochs=1, max_steps=100, batch_size=16, learning_rate=2e-3),
+                critic=Schedule(epochs=1, max_steps=60, batch_size=16, learning_rate=2e-3),
             ),
+            rewriter=RewriterSettings(_SHORT, _CHAT, compared=20),
+            # The epochs limit only the starter corpus, which any more would teach by heart.
+            baselines=BaselineSettings(_baseline_schedules(1, epochs=12), _LIVE, translated=2000),
             scored=200,
             takes="about 28 minutes on two CPU cores without bf16",
         ),
@@ -134,6 +205,8 @@ PROFILES = {
                 filler=Schedule(epochs=3, max_steps=800, batch_size=32, learning_rate=5e-5),
                 critic=Schedule(epochs=3, max_steps=600, batch_size=32, learning_rate=5e-5),
             ),
+            rewriter=RewriterSettings(_LONG, _CHAT, compared=100),
+            baselines=BaselineSettings(_baseline_schedules(2)),
             scored=None,
             takes="an estimated hour on a T4 GPU, and many hours without one",
         ),
@@ -155,6 +228,8 @@ PROFILES = {
                 filler=Schedule(epochs=3, max_steps=640, batch_size=32, learning_rate=1e-3),
                 critic=Schedule(epochs=3, max_steps=560, batch_size=32, learning_rate=1e-3),
             ),
+            rewriter=RewriterSettings(_LONG, _CHAT, compared=100),
+            baselines=BaselineSettings(_baseline_schedules(2)),
             scored=None,
             takes="about 90 minutes on two CPU cores without bf16",
         ),
@@ -186,6 +261,14 @@ PROFILES = {
                 filler=Schedule(epochs=3, max_steps=None, batch_size=32, learning_rate=2e-5),
                 critic=Schedule(epochs=2, max_steps=None, batch_size=32, learning_rate=2e-5),
             ),
+            rewriter=RewriterSettings(replace(_LONG, epochs=2), LARGE_CHAT, compared=100),
+            baselines=BaselineSettings(
+                _baseline_schedules(2, times=20),
+                words=10_000,
+                width=256,
+                hidden=512,
+                translated=400_000,
+            ),
             scored=None,
             takes="hours on a GPU, and weeks without one",
             whole_corpus=True,
@@ -193,92 +276,6 @@ PROFILES = {
     )
 }
 
-BART_BASE = "facebook/bart-base"
-BART_RANK = 16
-
-
-@dataclass(frozen=True)
-class RewriterSettings:
-    """Notebook 09's. They are not in `Profile`, whose fields name a folder of `sentx train`."""
-
-    schedule: Schedule
-    chat_model: str
-    compared: int  # how many sentences each system rewrites live
-
-
-_SMALL_CHAT, _CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
-LARGE_CHAT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_LONG = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
-_SHORT = Schedule(epochs=1, max_steps=60, batch_size=16, learning_rate=3e-3)
-REWRITER = {
-    "smoke": RewriterSettings(replace(_LONG, max_steps=3, batch_size=4), _SMALL_CHAT, compared=4),
-    "quick": RewriterSettings(_SHORT, _CHAT, compared=20),
-    "gpu": RewriterSettings(_LONG, _CHAT, compared=100),
-    "full": RewriterSettings(_LONG, _CHAT, compared=100),
-    "paper": RewriterSettings(replace(_LONG, epochs=2), LARGE_CHAT, compared=100),
-}
-
-
-@dataclass(frozen=True)
-class BaselineSettings:
-    """Those of notebooks 10 and 11."""
-
-    schedules: dict[str, Schedule]
-    live: tuple[str, ...] | None = None  # any other model takes one step; None trains them all
-    words: int = 4000
-    width: int = 128
-    hidden: int = 256
-    translated: int = 6000  # training sentences, for BST
-
-    def trains(self, name: str, also: Sequence[str] = ()) -> bool:
-        """Whether this model, or the system that it is a part of, gets more than one step."""
-        return self.live is None or name.split(":")[0] in (*self.live, *also)
-
-
-TRANSLATOR = "google-t5/t5-small"  # notebook 11's
-_BASELINE_RUNS = {  # steps on smoke, quick and full; batch size; learning rate. Chosen on Yelp dev
-    "Autoencoder": (200, 640, 1280, 128, 8e-3),
-    "DeleteOnly": (100, 300, 1500, 128, 3e-3),
-    "DeleteAndRetrieve": (100, 300, 1500, 128, 3e-3),
-    "StyleEmbedding": (200, 1200, 2000, 64, 6e-3),
-    "MultiDecoder": (200, 1200, 2000, 64, 6e-3),
-    "Sweep": (200, 1200, 2000, 64, 6e-3),
-    "Conditional autoencoder": (300, 1500, 2500, 64, 6e-3),
-    "CrossAligned": (40, 300, 800, 32, 1e-3),
-    "Classifier": (100, 800, 800, 64, 5e-3),
-    "CtrlGen": (80, 500, 800, 32, 2e-3),
-    "Language model": (60, 300, 1000, 128, 3e-3),
-    "LM": (40, 400, 500, 32, 1e-3),
-    "LM+Classifier": (40, 400, 600, 32, 1e-3),
-    "CycledReinforce: attention": (60, 600, 600, 128, 1e-2),
-    "CycledReinforce: imitation": (100, 400, 900, 128, 3e-3),
-    "CycledReinforce": (20, 100, 200, 64, 3e-4),
-    "BST: translator": (60, 300, 700, 64, 3e-3),
-    "BST": (40, 300, 500, 32, 2e-3),
-}
-
-
-def _baseline_schedules(column: int, times: int = 1, epochs: int = 100) -> dict[str, Schedule]:
-    return {
-        name: Schedule(epochs, times * steps[column], batch_size, learning_rate)
-        for name, (*steps, batch_size, learning_rate) in _BASELINE_RUNS.items()
-    }
-
-
-_LIVE = (
-    *("Autoencoder", "DeleteOnly", "MultiDecoder"),
-    *("Conditional autoencoder", "Classifier", "CrossAligned", "CtrlGen"),
-)
-BASELINES = {
-    "smoke": BaselineSettings(_baseline_schedules(0), _LIVE, 400, 32, 64, translated=200),
-    # The epochs limit only the starter corpus, which any more would just teach by heart.
-    "quick": BaselineSettings(_baseline_schedules(1, epochs=12), _LIVE, translated=2000),
-    "gpu": BaselineSettings(_baseline_schedules(2)),
-    "full": BaselineSettings(_baseline_schedules(2)),
-    "paper": BaselineSettings(
-        _baseline_schedules(2, times=20), words=10_000, width=256, hidden=512, translated=400_000
-    ),
-}
 
 # On the leaderboard, `full` gives each BERT that is not shipped a shorter run.
 UNSHIPPED = replace(
@@ -288,21 +285,6 @@ UNSHIPPED = replace(
 )
 
 
-def for_edit_lesson(profile: Profile) -> Profile:
-    """Notebook 07's filler and reranker need more steps than `quick` gives, to show their point."""
-    if profile.name != "quick":
-        return profile
-    filler = Schedule(epochs=1, max_steps=100, batch_size=16, learning_rate=2e-3)
-    critic = replace(filler, max_steps=60)
-    return replace(profile, editing=replace(profile.editing, filler=filler, critic=critic))
-
-
-def with_adapters(profile: Profile) -> Profile:
-    """A user's corpus is too small for `gpu`'s recipes, so it adapts the shipped models instead."""
-    return replace(PROFILES["full"], name="gpu") if profile.name == "gpu" else profile
-
-
-OWN_STEPS = 120  # on `quick`, for the filler and the critic: here they are the product, not a demo
 FEW = 1000  # sentences
 
 
@@ -316,13 +298,9 @@ def for_own_data(profile: Profile, sentences: int, fine_tuning: bool) -> Profile
         rate = schedule.learning_rate / 4
         return replace(schedule, epochs=passes, batch_size=size, learning_rate=rate)
 
-    lexicon, filler, critic = (
-        profile.editing.lexicon,
-        profile.editing.filler,
-        profile.editing.critic,
-    )
-    if profile.name == "quick":
-        filler, critic = (replace(s, epochs=3, max_steps=OWN_STEPS) for s in (filler, critic))
+    filler, critic = profile.editing.filler, profile.editing.critic
+    if profile.name == "quick":  # here they are the product, and not a lesson
+        filler = critic = Schedule(epochs=3, max_steps=120, batch_size=16, learning_rate=1e-3)
     soft = fitted(profile.soft_sampling, passes=1)
     if fine_tuning and sentences < FEW:  # a CNN that has read so little is a poor critic
         soft = replace(soft, max_steps=max(1, sentences // 50))
@@ -332,7 +310,7 @@ def for_own_data(profile: Profile, sentences: int, fine_tuning: bool) -> Profile
         cnn=fitted(profile.cnn),
         soft_sampling=soft,
         editing=EditSchedules(
-            lexicon=fitted(lexicon, passes=3),
+            lexicon=fitted(profile.editing.lexicon, passes=3),
             filler=fitted(filler, passes=1),
             critic=fitted(critic, passes=1),
         ),
@@ -355,9 +333,8 @@ class Thresholds:
 
 
 MARKER_THRESHOLDS = {
-    "yelp": Thresholds(
-        frequency=15.0, fusion=60.0
-    ),  # the authors fuse near 15; on dev, 60 keeps more content
+    # The authors fuse near 15; on dev, 60 keeps more content.
+    "yelp": Thresholds(frequency=15.0, fusion=60.0),
     "amazon": Thresholds(frequency=6.5, fusion=5.0),
     "starter": Thresholds(frequency=5.0, fusion=5.0),
     "own": Thresholds(frequency=8.0, fusion=8.0),

@@ -10,7 +10,7 @@ from hypothesis import settings
 from sentx_utils.data import sources
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.profiles import PROFILES
-from sentx_utils.training.cache import Run
+from sentx_utils.training import Run
 
 if os.environ.get("PYTEST_XDIST_WORKER"):  # the workers share the cores
     os.environ["OMP_NUM_THREADS"] = "1"

@@ -3,8 +3,14 @@
 import re
 
 import nbformat
+import pytest
 
-from sentx_utils.runner import find_notebook, results
+from sentx_utils.commands.run import find_notebook, results
+
+
+def group_of(number):
+    """The tests that read one run of a notebook, or of those it builds on, must share a worker."""
+    return pytest.mark.xdist_group({8: "08", 9: "09", 10: "rivals", 11: "rivals"}.get(number, "I"))
 
 
 def rows(notebook, name):

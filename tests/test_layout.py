@@ -5,8 +5,8 @@ import re
 from graphlib import TopologicalSorter
 
 from publish_notebooks import ROOT
-
 from sentx_utils._moved import MOVED
+
 from sentx_utils.methods import registry
 
 PACKAGE = ROOT / "sentx_utils"

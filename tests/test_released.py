@@ -18,12 +18,12 @@ import pytest
 from notebook_tools import flipped, printed, rows
 
 from sentx_utils import transfer
-from sentx_utils.cli import main
-from sentx_utils.own_data import EXAMPLE, read_own
-from sentx_utils.own_data.train import model_key
+from sentx_utils.commands import main
+from sentx_utils.commands.run import run_notebook
+from sentx_utils.commands.train import model_key
 from sentx_utils.profiles import PROFILES
-from sentx_utils.runner import run_notebook
-from sentx_utils.training import artifacts
+from sentx_utils.tables import EXAMPLE, read_own
+from sentx_utils.training import folders
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -53,12 +53,12 @@ def test_every_released_name_imports_with_its_signature(module, names):
 
 def test_an_old_place_is_the_new_one_for_reading_and_for_setting():
     from sentx_utils import stages, training
-    from sentx_utils.methods.masking.train import train_classifier
+    from sentx_utils.methods.masking import train_classifier
 
     assert stages.masking.classifier is train_classifier
     with mock.patch.object(training, "CHECKPOINT_SECONDS", 1):
-        assert artifacts.CHECKPOINT_SECONDS == 1
-    assert training.CHECKPOINT_SECONDS == artifacts.CHECKPOINT_SECONDS == 60
+        assert folders.CHECKPOINT_SECONDS == 1
+    assert training.CHECKPOINT_SECONDS == folders.CHECKPOINT_SECONDS == 60
     everything = {}
     exec("from sentx_utils.models.gap_filler import *", everything)
     assert {"Filler", "GapFiller"} <= everything.keys()

@@ -8,25 +8,25 @@ from functools import partial
 from typing import Any
 
 import torch
+from sentx_utils.training.batches import batches_by_length
 from timing import timed
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BertForMaskedLM, pipeline
 
 from sentx_utils.api import transfer
 from sentx_utils.data.corpora import DATASETS, LABELS, Corpus, load_corpus
 from sentx_utils.data.hub import pretrained
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.evaluation.benchmark import cases
 from sentx_utils.evaluation.leaderboard import update_scores
 from sentx_utils.evaluation.scorer import Scorer
+from sentx_utils.lessons import tune_memory
 from sentx_utils.methods import Method
-from sentx_utils.methods.edit_search.store import load_search
-from sentx_utils.methods.mask_and_infill.store import MaskAndInfillFolder
+from sentx_utils.methods.edit_search.train import load_search
+from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
 from sentx_utils.methods.registry import REGISTRY
 from sentx_utils.profiles import BERT_BASE
-from sentx_utils.progress import note, show_notes
-from sentx_utils.set_up import tune_memory
 from sentx_utils.text import Words, detokenize, normalize
 from sentx_utils.training import hardware
-from sentx_utils.training.batches import batches_by_length
 
 FLAN = "google/flan-t5-base"
 PROMPTS = {  # the examples are model-written

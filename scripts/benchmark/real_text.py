@@ -21,18 +21,18 @@ import pandas as pd
 
 from sentx_utils.api import EXPLAINED, explain, transfer
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.published import crowd_ratings, published_lines, raw_references
 from sentx_utils.data.real_text import opposite
 from sentx_utils.evaluation import judges, metrics, reading
 from sentx_utils.evaluation.benchmark import SETS, SIZES, SPLITS, Case, cases
 from sentx_utils.evaluation.leaderboard import HUMAN, write_scores
 from sentx_utils.evaluation.scorer import measure
+from sentx_utils.lessons import tune_memory
+from sentx_utils.methods.pairs import Request
+from sentx_utils.methods.prompting import SHOTS, ChatModel, conversation
 from sentx_utils.methods.registry import REGISTRY
-from sentx_utils.methods.rewriter.examples import Request
-from sentx_utils.methods.rewriter.prompting import SHOTS, ChatModel, conversation
 from sentx_utils.profiles import LARGE_CHAT
-from sentx_utils.progress import note, show_notes
-from sentx_utils.set_up import tune_memory
 from sentx_utils.text import normalize
 
 TITLES = {name: entry.title for name, entry in REGISTRY.items()}

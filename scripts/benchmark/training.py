@@ -7,24 +7,28 @@ from functools import partial
 from typing import Any
 
 import torch
+from sentx_utils.training.cache import Run
+from sentx_utils.training.loop import train
 from timing import timed
 from transformers import BertForMaskedLM
 
 from sentx_utils.data.corpora import DATASETS, LABELS, load_corpus
 from sentx_utils.data.hub import pretrained
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.vocabulary import WordPieces
 from sentx_utils.evaluation.leaderboard import update_scores
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.methods.mask_and_infill import MaskAndInfill
-from sentx_utils.methods.mask_and_infill.model import ACMLM, ACMLMReader, reconstruction_loss
-from sentx_utils.methods.mask_and_infill.train import Examples
-from sentx_utils.methods.masking.train import train_maskers
+from sentx_utils.lessons import tune_memory
+from sentx_utils.methods.mask_and_infill import (
+    ACMLM,
+    ACMLMReader,
+    Examples,
+    MaskAndInfill,
+    reconstruction_loss,
+)
+from sentx_utils.methods.masking import train_maskers
 from sentx_utils.profiles import PROFILES, Schedule
-from sentx_utils.progress import note, show_notes
-from sentx_utils.set_up import tune_memory
 from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
-from sentx_utils.training.loop import train
 
 PROFILE = PROFILES["full"]
 

@@ -15,20 +15,25 @@ from timeit import timeit
 from typing import Any
 
 import torch
+from sentx_utils.training.cache import Run
 
 from sentx_utils.data.corpora import Corpus, load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.leaderboard import save_beside_people, save_row, update_scores
 from sentx_utils.evaluation.scorer import Scorer, measures, report
 from sentx_utils.evaluation.studies import ROW, ablations, as_transfer, curve
+from sentx_utils.lessons import tune_memory
 from sentx_utils.methods.edit_search import EditSearch
-from sentx_utils.methods.edit_search.store import SHIPPED_SEARCH, load_search, save_search
-from sentx_utils.methods.edit_search.train import starting_point, train_advisers
+from sentx_utils.methods.edit_search.train import (
+    SHIPPED_SEARCH,
+    load_search,
+    save_search,
+    starting_point,
+    train_advisers,
+)
 from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import note, show_notes
-from sentx_utils.set_up import tune_memory
 from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
 
 PARTS = ("model", "yelp", "amazon", "curve", "ablations", "speed")
 DEV_SENTENCES, CURVE_SENTENCES = 200, 400

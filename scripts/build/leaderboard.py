@@ -6,20 +6,21 @@ Each row is saved as it ends, and a saved row is skipped. Name systems to score 
 import argparse
 import sys
 
+from sentx_utils.training.cache import Run
+
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.errors import require_choice
-from sentx_utils.evaluation.agreement import findings
 from sentx_utils.evaluation.leaderboard import (
     add_row,
     saved_rows,
     systems,
     write_scores,
 )
-from sentx_utils.methods.masking.train import train_classifier
+from sentx_utils.evaluation.ratings import findings
+from sentx_utils.methods.masking import train_classifier
 from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import note, show_notes
 from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
 
 
 def main(dataset: str, names: list[str]) -> None:

@@ -12,27 +12,36 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from sentx_utils.training.cache import Run
+
 from sentx_utils.data.corpora import Corpus, load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.published import published_outputs
 from sentx_utils.evaluation.leaderboard import write_scores
 from sentx_utils.evaluation.metrics import mask_quality, strong_words
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.evaluation.studies import sweep
 from sentx_utils.methods import Method
-from sentx_utils.methods.mask_and_infill import MaskAndInfill, PieceByPiece
-from sentx_utils.methods.mask_and_infill.store import (
+from sentx_utils.methods.mask_and_infill import (
     SHIPPED_MASK_AND_INFILL,
+    MaskAndInfill,
     MaskAndInfillFolder,
+    PieceByPiece,
     save_mask_and_infill,
+    train_ac_mlm,
+    train_ac_mlm_ss,
+    train_cnn,
 )
-from sentx_utils.methods.mask_and_infill.train import train_ac_mlm, train_ac_mlm_ss, train_cnn
-from sentx_utils.methods.masking import FrequencyMasker, LexiconMasker, Masker
-from sentx_utils.methods.masking.train import count_markers, train_maskers
+from sentx_utils.methods.masking import (
+    FrequencyMasker,
+    LexiconMasker,
+    Masker,
+    count_markers,
+    train_maskers,
+)
 from sentx_utils.methods.retrieval import RetrieveOnly, Retriever, TemplateBased
 from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import note, show_notes
 from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
 
 SWEEP_SENTENCES = 500
 

@@ -16,8 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from openpyxl import Workbook
+from sentx_utils.methods.bundle import part_for
 
 from sentx_utils.data.corpora import LABELS, Corpus, Split, load_corpus, without_leaks
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.sources import decode_lines, fetch, sources
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation import metrics
@@ -25,13 +27,11 @@ from sentx_utils.evaluation.judges import InDomainJudge
 from sentx_utils.evaluation.leaderboard import update_scores
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.methods import Method
-from sentx_utils.methods.bundle import part_for
-from sentx_utils.methods.edit_search.store import load_search
-from sentx_utils.methods.mask_and_infill.store import MaskAndInfillFolder
-from sentx_utils.own_data import read_own
-from sentx_utils.progress import note, show_notes
+from sentx_utils.methods.edit_search.train import load_search
+from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
+from sentx_utils.tables import read_own
 from sentx_utils.text import detokenize, normalize
-from sentx_utils.training import artifacts, hardware
+from sentx_utils.training import folders, hardware
 
 STYLES = ("humorous", "romantic")  # the captions' files end in .0 and .1
 
@@ -64,7 +64,7 @@ def spreadsheet(yelp: Corpus, work: Path) -> dict[str, Any]:
     book.save(work / "yelp.xlsx")
     model = work / "spreadsheet"
     seconds, peak = sentx("train", "--data", work / "yelp.xlsx", "--out", model, home=work / "home")
-    held_out = artifacts.read(model).info["report"]
+    held_out = folders.read(model).info["report"]
     rows = {f"{name}, held out": row for name, row in held_out["scores"].items()}
     # The shipped models have met those sentences, so also score some that no model has.
     scorer = Scorer(yelp, "dev", 200)

@@ -14,21 +14,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+from sentx_utils.training.cache import Run
 
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.real_text import film_flips, restaurant_flips
 from sentx_utils.evaluation.benchmark import own_held_out, public_held_out
-from sentx_utils.methods.rewriter import Rewriter, public_pairs
-from sentx_utils.methods.rewriter.annotated import annotated_examples
-from sentx_utils.methods.rewriter.examples import Example, read_lines, written_examples
-from sentx_utils.methods.rewriter.model import BartReader
-from sentx_utils.methods.rewriter.store import SHIPPED_REWRITER, load_rewriter, save_rewriter
-from sentx_utils.methods.rewriter.subjects import subject_examples
-from sentx_utils.methods.rewriter.train import train_rewriter, without
+from sentx_utils.lessons import tune_memory
+from sentx_utils.methods.annotated import annotated_examples
+from sentx_utils.methods.pairs import Example, read_lines, written_examples
+from sentx_utils.methods.rewriter import (
+    SHIPPED_REWRITER,
+    BartReader,
+    Rewriter,
+    load_rewriter,
+    public_pairs,
+    save_rewriter,
+    train_rewriter,
+    without,
+)
+from sentx_utils.methods.subjects import subject_examples
 from sentx_utils.profiles import BART_BASE, BART_RANK, PROFILES, Schedule
-from sentx_utils.progress import note, show_notes
-from sentx_utils.set_up import tune_memory
-from sentx_utils.training.cache import Run
 
 FIRST = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1.5e-3)
 SECOND = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)

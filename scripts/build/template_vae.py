@@ -13,24 +13,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sentx_utils.training.cache import Run
 from vae_pool import train_all
 
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.evaluation.leaderboard import write_scores
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.methods.template_vae import LightestTouch
-from sentx_utils.methods.template_vae.store import SHIPPED_VAE, VAEFolder, save_vae
-from sentx_utils.methods.template_vae.train import (
+from sentx_utils.methods.template_vae import (
+    SHIPPED_VAE,
     WHOLE,
+    LightestTouch,
+    VAEFolder,
+    save_vae,
     train_decoder,
     train_vae,
     train_word_cnn,
     word_vectors,
 )
 from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import note, show_notes
 from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
 
 DEV_SENTENCES = 1000
 CHOICES: dict[str, dict[str, Any]] = {  # the shipped settings, and each with one change

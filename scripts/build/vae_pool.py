@@ -6,16 +6,16 @@ import sys
 from collections.abc import Sequence
 
 import torch
+from sentx_utils.training.cache import Run
 
-from sentx_utils.methods.template_vae.train import (
+from sentx_utils.data.progress import show_notes
+from sentx_utils.methods.template_vae import (
     Variant,
     train_decoder,
     train_word_cnn,
     word_vectors,
 )
-from sentx_utils.progress import show_notes
 from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
 
 
 def _train(run: Run, variant: Variant) -> None:

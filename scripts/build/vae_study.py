@@ -7,13 +7,15 @@ import argparse
 import sys
 from dataclasses import replace
 
+from sentx_utils.training.cache import Run
 from vae_pool import train_all
 
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.data.progress import note, show_notes
 from sentx_utils.evaluation.leaderboard import update_scores, write_scores
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.evaluation.studies import KL_PENALTIES, VARIANTS, study, use_of_z
-from sentx_utils.methods.template_vae.train import (
+from sentx_utils.methods.template_vae import (
     Variant,
     train_decoder,
     train_vae,
@@ -21,8 +23,6 @@ from sentx_utils.methods.template_vae.train import (
     word_vectors,
 )
 from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import note, show_notes
-from sentx_utils.training.cache import Run
 
 
 def main(dataset: str, seeds: int) -> None:

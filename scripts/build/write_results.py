@@ -5,11 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from sentx_utils.course import baselines
-from sentx_utils.course.show import format_cell
 from sentx_utils.data import published
 from sentx_utils.evaluation import reading
-from sentx_utils.evaluation.agreement import saved_findings
 from sentx_utils.evaluation.benchmark import SETS
 from sentx_utils.evaluation.leaderboard import (
     MAIN,
@@ -21,6 +18,7 @@ from sentx_utils.evaluation.leaderboard import (
     saved_table,
 )
 from sentx_utils.evaluation.metrics import HEADINGS, OUR_OWN, ROW_TITLES
+from sentx_utils.evaluation.ratings import saved_findings
 from sentx_utils.evaluation.studies import (
     LEXICON_SIZES,
     VAE_ABLATIONS,
@@ -32,6 +30,8 @@ from sentx_utils.evaluation.studies import (
     saved_study,
     saved_vae_scores,
 )
+from sentx_utils.lessons import baselines
+from sentx_utils.lessons.show import format_cell
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md", *sorted(ROOT.glob("docs/results/*.md"))]

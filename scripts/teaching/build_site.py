@@ -13,8 +13,8 @@ import nbformat
 from built_folders import replacing
 from markdown_it import MarkdownIt
 
+from sentx_utils.commands.pages import describe_pictures, without_badges
 from sentx_utils.errors import SentxError
-from sentx_utils.pages import describe_pictures, without_badges
 
 ROOT = Path(__file__).resolve().parents[2]
 CARDS = "sentx_utils/shipped/README.md"
@@ -24,7 +24,7 @@ PARTS = {
     "Part III. Their rivals": ["notebooks/1*"],
 }
 SHOWN = {".py": "python", ".txt": "text", ".tsv": "text", ".csv": "text", ".json": "json"}
-FOLDS = {"set-up": "the set-up code", "diagram": "the code that draws this"}
+FOLDS = {"set-up": "the set-up code"}
 LEFT_OUT = "*This cell prints lines of the corpus, so its output is left out. Run it to see them.*"
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sentx_utils.data import is_free, written_whole
 from sentx_utils.errors import SentxError
-from sentx_utils.home import is_free, written_whole
 
 
 def _hashes(folder: Path, manifest: str) -> dict[str, str]:

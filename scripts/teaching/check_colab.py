@@ -17,7 +17,7 @@ import nbformat
 import papermill
 from set_address import with_address
 
-from sentx_utils.runner import course_notebooks, find_notebook
+from sentx_utils.commands.run import course_notebooks, find_notebook
 
 ROOT = Path(__file__).resolve().parents[2]
 UNTOUCHED = """

@@ -35,7 +35,7 @@ def check(name: str, requirement: object, work: Path) -> None:
     libraries = Path(output(python, "-c", ask, cwd=work))
     (libraries / "borrowed.pth").write_text(sysconfig.get_path("purelib"), encoding="utf-8")
     output(python, *PIP, "install", "--no-deps", "--ignore-installed", requirement, cwd=work)
-    ask = "from sentx_utils.own_data import EXAMPLE; print(EXAMPLE)"
+    ask = "from sentx_utils.tables import EXAMPLE; print(EXAMPLE)"
     example = Path(output(python, "-c", ask, cwd=work))
     if not example.is_relative_to(libraries):
         raise SystemExit(f"{name}: the package was imported from {example.parents[2]}")

@@ -14,10 +14,10 @@ import marking
 import submissions
 from submissions import Notebook
 
+from sentx_utils.data import require_room, written_whole
+from sentx_utils.data.progress import note, show_notes, warn
 from sentx_utils.errors import SentxError
-from sentx_utils.home import require_room, written_whole
-from sentx_utils.own_data.rewritten import _csv
-from sentx_utils.progress import note, show_notes, warn
+from sentx_utils.tables.rewritten import _csv
 
 COLUMNS = ["submission", "notebook", "points", "out_of", "feedback"]
 WARNING = (

@@ -14,7 +14,7 @@ import hidden_assignment_cases
 import hidden_cases
 from answer_process import Outcome
 
-from sentx_utils.course import exercises
+from sentx_utils.lessons import exercises
 
 HIDDEN = hidden_cases.CASES | hidden_assignment_cases.CASES
 SECONDS = 10

@@ -7,14 +7,15 @@ import argparse
 import os
 import sys
 
-from sentx_utils.data.corpora import DATASETS, load_corpus
-from sentx_utils.methods.edit_search.train import starting_point, train_advisers
-from sentx_utils.methods.mask_and_infill.train import train_ac_mlm, train_ac_mlm_ss, train_cnn
-from sentx_utils.methods.masking.train import train_maskers
-from sentx_utils.methods.template_vae.train import train_vae, train_word_cnn, word_vectors
-from sentx_utils.profiles import PROFILES, Profile
-from sentx_utils.progress import show_notes
 from sentx_utils.training.cache import Run
+
+from sentx_utils.data.corpora import DATASETS, load_corpus
+from sentx_utils.data.progress import show_notes
+from sentx_utils.methods.edit_search.train import starting_point, train_advisers
+from sentx_utils.methods.mask_and_infill import train_ac_mlm, train_ac_mlm_ss, train_cnn
+from sentx_utils.methods.masking import train_maskers
+from sentx_utils.methods.template_vae import train_vae, train_word_cnn, word_vectors
+from sentx_utils.profiles import PROFILES, Profile
 
 
 def main(profile: Profile, dataset: str, seed: int) -> None:

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
+from sentx_utils.data.progress import note
 from sentx_utils.data.sources import Unavailable, decode_lines, fetch, sources
 from sentx_utils.errors import require_choice
-from sentx_utils.progress import note
 from sentx_utils.text import Words, normalize
 
 Lexicon = dict[str, frozenset[str]]

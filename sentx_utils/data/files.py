@@ -21,9 +21,9 @@ from zipfile import BadZipFile, ZipFile
 from bs4.dammit import EncodingDetector
 
 from sentx_utils.data.corpora import Corpus, Split
+from sentx_utils.data.progress import note
 from sentx_utils.data.sources import decoded
 from sentx_utils.errors import SentxError
-from sentx_utils.progress import note
 from sentx_utils.text import normalize
 
 MAX_LINE = 1_000_000  # characters

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sentx_utils.data.progress import note
 from sentx_utils.data.sources import Unavailable
 from sentx_utils.errors import SentxError
-from sentx_utils.progress import note
 
 REVISIONS = {
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",

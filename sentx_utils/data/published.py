@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from sentx_utils.data.corpora import Corpus, bare
+from sentx_utils.data.progress import note
 from sentx_utils.data.sources import Unavailable, decode_lines, fetch, roles, sources
 from sentx_utils.errors import SentxError
-from sentx_utils.progress import note
 from sentx_utils.text import Words, normalize
 
 

@@ -14,9 +14,9 @@ from bs4 import UnicodeDammit
 from requests.adapters import HTTPAdapter
 from urllib3 import BaseHTTPResponse, Retry
 
+from sentx_utils.data import home, require_room, written_whole
+from sentx_utils.data.progress import duration, note
 from sentx_utils.errors import SentxError
-from sentx_utils.home import home, require_room, written_whole
-from sentx_utils.progress import duration, note
 
 HOST = "https://raw.githubusercontent.com"
 TIMEOUT = (4, 15)  # seconds to connect, and to wait for more bytes

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
@@ -16,13 +17,28 @@ from torch.nn import functional as F
 
 from sentx_utils.data.files import read_lines
 from sentx_utils.data.hub import cache_option, from_the_hub
+from sentx_utils.data.progress import note
 from sentx_utils.data.vocabulary import PAD, UNKNOWN, Vocabulary
 from sentx_utils.errors import SentxError
-from sentx_utils.progress import note
 from sentx_utils.text import Words
 
 WINDOW = 4
 LENGTH = 5.0  # of every vector; about that of GloVe's
+
+
+@dataclass(frozen=True, repr=False)
+class WordVectors:
+    vocabulary: Vocabulary
+    table: Tensor  # (vocabulary, width)
+    origin: str  # in words
+
+    def of(self, words: frozenset[str]) -> Tensor:
+        """The vectors of those of `words` that the vocabulary has, in alphabetical order."""
+        return self.table[[self.vocabulary.ids[w] for w in sorted(words) if w in self.vocabulary]]
+
+    def bag(self, words: Words) -> np.ndarray:
+        """One vector for each token. Unknown words share one, which an empty sentence also gets."""
+        return self.table[self.vocabulary.encode([words])[0]].numpy()
 
 
 def corpus_vectors(sentences: Sequence[Words], vocabulary: Vocabulary, width: int) -> Tensor:

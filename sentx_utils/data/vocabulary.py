@@ -65,7 +65,7 @@ class WordPieces:
     def __init__(self, bert: str) -> None:
         from transformers import AutoTokenizer  # slow, and the VAE has no need of it
 
-        self.tokenizer = pretrained(AutoTokenizer, bert)
+        self.bert, self.tokenizer = bert, pretrained(AutoTokenizer, bert)
         if self.tokenizer.pad_token_id != PAD or self.tokenizer.mask_token_id is None:
             raise SentxError(
                 f"The tokenizer of {bert} does not pad with piece {PAD} or has no mask, so the "

@@ -5,7 +5,7 @@ from html import escape
 from math import isnan
 
 from sentx_utils.demo.results import Reading, Result
-from sentx_utils.methods.registry import REGISTRY
+from sentx_utils.methods import REGISTRY
 
 MASKERS = {  # each one's title, and what uses it
     "attention": ("Attention", "both AC-MLMs"),

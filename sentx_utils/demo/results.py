@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from sentx_utils import api
+from sentx_utils.data import home
+from sentx_utils.data.progress import note
 from sentx_utils.data.sources import sources
 from sentx_utils.errors import SentxError
-from sentx_utils.home import home
-from sentx_utils.methods import english_sentences
-from sentx_utils.methods.mask_and_infill.store import MaskAndInfillFolder
+from sentx_utils.methods import REGISTRY, english_sentences
+from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
 from sentx_utils.methods.masking import Mask
-from sentx_utils.methods.registry import REGISTRY
-from sentx_utils.progress import note
 from sentx_utils.text.rewrites import Rewrite, changes, edited
 
 MAX_CHARACTERS = 500
@@ -75,7 +74,7 @@ def load_methods() -> dict[str, str]:
     """Load every method, once. Returns why, for each one that cannot be had."""
     unavailable = {}
     for method, entry in REGISTRY.items():
-        if not entry.has_model and not _has_yelp():
+        if entry.kind is None and not _has_yelp():
             unavailable[method] = (
                 "It needs the Yelp corpus; run notebook 00 or set SENTX_DATA, then start again."
             )

@@ -17,7 +17,7 @@ from sentx_utils.data.real_text import (
     restaurant_versions,
 )
 from sentx_utils.errors import require_choice
-from sentx_utils.methods.rewriter.public_pairs import raw_sentences, sentence_pairs
+from sentx_utils.methods.public_pairs import raw_sentences, sentence_pairs
 
 SIZES = {"restaurants": 100, "products": 100, "films": 100, "reviews": 50, "subjects": 100}
 SETS = (*SIZES, "facts")

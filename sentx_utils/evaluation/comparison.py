@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from sentx_utils.evaluation.bootstrap import Measure, paired_test
-from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, TITLES
+from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, TITLES, Measure, paired_test
 from sentx_utils.evaluation.scorer import decimals, figure, footnotes, what_was_scored
 
 SIGNIFICANT = 0.05

@@ -18,16 +18,14 @@ from transformers import (
 
 from sentx_utils.data.corpora import Corpus
 from sentx_utils.data.hub import pretrained
+from sentx_utils.data.progress import note
 from sentx_utils.data.vocabulary import Vocabulary, pad, word_batch
 from sentx_utils.errors import SentxError
 from sentx_utils.methods.text_cnn import TextCNN, WordCNN, cnn_loss
-from sentx_utils.profiles import PROFILES, Schedule
+from sentx_utils.profiles import Schedule
 from sentx_utils.text import Words, detokenize, normalize
-from sentx_utils.training import hardware
-from sentx_utils.training.artifacts import Artifact
-from sentx_utils.training.batches import batches_by_length
-from sentx_utils.training.cache import Batches, Run, fit, load_or_build
-from sentx_utils.training.keys import cache_key
+from sentx_utils.training import batches_by_length, fit, hardware
+from sentx_utils.training.folders import Artifact, kept
 
 SST_JUDGE = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 LANGUAGE_MODEL = "openai-community/gpt2"
@@ -39,6 +37,7 @@ def _tfidf(**options: Any) -> TfidfVectorizer:
 
 
 def _fit_judge(corpus: Corpus) -> Artifact:
+    note("Training the in-domain judge, once for this corpus")
     tfidf = _tfidf(min_df=2)
     features = tfidf.fit_transform(" ".join(words) for words in corpus.train.sentences)
     model = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
@@ -54,8 +53,7 @@ class InDomainJudge:
     """Logistic regression on the TF-IDF of 1- to 3-grams, trained on the corpus itself."""
 
     def __init__(self, corpus: Corpus) -> None:
-        key = cache_key(corpus.digest, _fit_judge)
-        artifact = load_or_build("In-domain judge", key, lambda _: _fit_judge(corpus))
+        artifact = kept("in-domain-judge", corpus.digest, lambda: _fit_judge(corpus))
         self.labels = artifact.info["labels"]
         self.weights, self.bias = (artifact.tensors[name].numpy() for name in ("weights", "bias"))
         self.tfidf = _tfidf(vocabulary=artifact.info["ngrams"])
@@ -80,11 +78,6 @@ def _load(kind: Any, name: str) -> tuple[Any, Any]:
     # Always fp32, so that a score does not depend on the machine.
     model = pretrained(kind, name).float().to(hardware.device()).eval()
     return pretrained(AutoTokenizer, name), model
-
-
-def unload() -> None:
-    """Forget the pretrained judges, so that the next use loads them afresh."""
-    _load.cache_clear()
 
 
 def require_short(lines: Sequence[str], name: object) -> None:
@@ -192,8 +185,13 @@ def cnn_judge(corpus: Corpus) -> WordCNN:
     """As in Wen et al.'s Table 3. It shares no weight with any method."""
     vocabulary = Vocabulary.of(corpus.train.sentences)
     torch.manual_seed(SEED)
-    network = TextCNN(len(vocabulary), len(corpus.labels)).to(hardware.device())
-    run, judge = Run(PROFILES["full"], corpus, SEED), WordCNN(network, vocabulary, corpus.labels)
-    batch = partial(word_batch, vocabulary, corpus.labels, corpus.train)
-    batches = Batches(batch, corpus.train.lengths, made_by=(cnn_judge, vocabulary))
-    return fit(run, "CNN judge", judge, network, cnn_loss, batches, SCHEDULE).model
+    cnn = TextCNN(len(vocabulary), len(corpus.labels))
+
+    def build() -> Artifact:
+        batch = partial(word_batch, vocabulary, corpus.labels, corpus.train)
+        fit(cnn, cnn_loss, batch, corpus.train.lengths, SCHEDULE, "CNN judge", SEED)
+        return Artifact({}, cnn.state_dict())
+
+    made_from = (corpus.digest, corpus.labels, vars(SCHEDULE), SEED)
+    cnn.load_state_dict(kept("cnn-judge", made_from, build).tensors)
+    return WordCNN(cnn.to(hardware.device()).eval(), vocabulary, corpus.labels)

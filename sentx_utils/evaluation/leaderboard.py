@@ -12,46 +12,49 @@ from typing import Any
 import numpy as np
 
 from sentx_utils.api import transfer
+from sentx_utils.data import SHIPPED, written_whole
 from sentx_utils.data.corpora import Corpus
+from sentx_utils.data.progress import note
 from sentx_utils.data.published import published_lines, published_systems
 from sentx_utils.errors import require_choice
-from sentx_utils.evaluation.bootstrap import Measure
-from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, bleu_leaving_one_out
+from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, Measure, bleu_leaving_one_out
 from sentx_utils.evaluation.scorer import NEED_A_REFERENCE, measure, measures, report
-from sentx_utils.home import written_whole
-from sentx_utils.methods import Method, on_raw_text, registry
-from sentx_utils.methods.mask_and_infill import MaskAndInfill
-from sentx_utils.methods.mask_and_infill.store import MaskAndInfillFolder
-from sentx_utils.methods.mask_and_infill.train import train_ac_mlm, train_ac_mlm_ss, train_cnn
-from sentx_utils.methods.masking import FrequencyMasker
-from sentx_utils.methods.masking.train import count_markers, train_maskers
-from sentx_utils.methods.retrieval import (
-    BASELINES,
-    build_retriever,
+from sentx_utils.methods import REGISTRY, Method, on_raw_text
+from sentx_utils.methods.mask_and_infill import (
+    ACMLMReader,
+    MaskAndInfill,
+    MaskAndInfillFolder,
+    train_ac_mlm,
+    train_ac_mlm_ss,
+    train_cnn,
 )
-from sentx_utils.methods.template_vae.store import VAEFolder
-from sentx_utils.methods.template_vae.train import train_decoder
+from sentx_utils.methods.masking import (
+    FrequencyMasker,
+    Masker,
+    count_markers,
+    fusion_masker,
+    train_classifier,
+)
+from sentx_utils.methods.retrieval import RetrieveOnly, Retriever, TemplateBased
+from sentx_utils.methods.template_vae import load_vae, train_vae, train_word_cnn, word_vectors
 from sentx_utils.profiles import UNSHIPPED
-from sentx_utils.progress import note
 from sentx_utils.text import normalize
-from sentx_utils.training.cache import Run
-
-FOLDER = registry.SHIPPED
+from sentx_utils.training import Run
 
 
 def read_scores(name: str) -> dict[str, Any]:
-    return json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    return json.loads((SHIPPED / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def write_scores(name: str, record: dict[str, Any]) -> None:
     rounded = json.loads(json.dumps(record), parse_float=lambda x: round(float(x), 3))
-    with written_whole(FOLDER / f"{name}.json") as draft:
+    with written_whole(SHIPPED / f"{name}.json") as draft:
         draft.write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
 
 
 def update_scores(name: str, part: str, table: dict[str, Any]) -> None:
     """Replace one table of a file, and keep the others."""
-    saved = read_scores(name) if (FOLDER / f"{name}.json").exists() else {}
+    saved = read_scores(name) if (SHIPPED / f"{name}.json").exists() else {}
     write_scores(name, saved | {part: table})
     note(f"{part}: {table}")
 
@@ -69,7 +72,7 @@ def is_ours(system: str) -> bool:
 def saved_rows(dataset: str) -> dict[str, dict[str, Any]]:
     """{system: its record, as `sentx score --json` prints it}"""
     name = f"leaderboard/{dataset}"
-    rows = read_scores(name) if (FOLDER / f"{name}.json").exists() else {}
+    rows = read_scores(name) if (SHIPPED / f"{name}.json").exists() else {}
     order = sorted(rows, key=lambda system: [*map(system.startswith, _ORDER)].index(True))
     return {system: rows[system] for system in order}
 
@@ -115,7 +118,7 @@ def ranked_table(dataset: str) -> tuple[dict[str, dict[str, str | None]], str]:
 
 
 def _counts_file(dataset: str, system: str) -> Path:
-    return FOLDER / "leaderboard" / dataset / f"{re.sub(r'[^a-z]+', '-', system.lower())}.npz"
+    return SHIPPED / "leaderboard" / dataset / f"{re.sub(r'[^a-z]+', '-', system.lower())}.npz"
 
 
 def save_row(system: str, record: dict[str, Any], counts: dict[str, Any]) -> None:
@@ -160,55 +163,58 @@ MASKERS = ("frequency", "attention", "fusion")
 MODELS = ("AC-MLM", "AC-MLM-SS")
 
 
-def mask_and_infill(run: Run, masker_name: str, model_name: str) -> Method:
-    """One of Wu et al.'s six rows: as in the paper, one masker serves training and transfer."""
-    fusion, _ = train_maskers(run)
-    maskers = (FrequencyMasker(count_markers(run)), fusion.fall_back, fusion)
-    masker = maskers[MASKERS.index(masker_name)]
-    trained = train_ac_mlm(run, masker)
-    if model_name == "AC-MLM-SS":
-        trained = train_ac_mlm_ss(run, masker, trained, train_cnn(run))
-    return MaskAndInfill(masker, trained.model)
-
-
-def _shipped_with_fusion(model_name: str) -> Method:
-    shipped = MaskAndInfillFolder()
-    return MaskAndInfill(shipped.fusion, shipped.trained(model_name.lower()).model)
-
-
 def ready_methods(run: Run) -> dict[str, Callable[[], Method]]:
     """{row: a function that loads its method}, for those of ours that need no training."""
-    retriever = cache(partial(build_retriever, run))
+
+    @cache
+    def retriever() -> Retriever:
+        return Retriever(run.corpus.train, FrequencyMasker(count_markers(run.corpus)))
 
     def load(name: str) -> Method:
-        if name in BASELINES:
-            return BASELINES[name](retriever())
+        if REGISTRY[name].kind is None:
+            return (TemplateBased if name == "template-based" else RetrieveOnly)(retriever())
         return on_raw_text(lambda texts, to: transfer(texts, to, name))  # as users get it
 
     methods: dict[str, Callable[[], Method]] = {
-        entry.row: partial(load, name) for name, entry in registry.REGISTRY.items()
+        entry.row: partial(load, name) for name, entry in REGISTRY.items()
     }
     if run.corpus.name == "yelp":
-        methods["Shipped VAE, the paper's decoding"] = lambda: VAEFolder().decode
+        methods["Shipped VAE, the paper's decoding"] = lambda: load_vae().decode
     else:  # away from home, one row for each shipped model is enough
         del methods["Shipped AC-MLM"]
     return methods
 
 
 def trained_methods(run: Run) -> dict[str, Callable[[], Method]]:
-    """The same for the rest of ours, which the function trains unless they are cached."""
-    full, yelp = run.profile.name == "full", run.corpus.name == "yelp"
-    shorter = replace(run, profile=UNSHIPPED) if full else run
+    """The same for the rest of ours, which the function trains."""
+    shipped = (run.profile.name, run.corpus.name) == ("full", "yelp")  # this run made them
+    shorter = replace(run, profile=UNSHIPPED) if run.profile.name == "full" else run
+    fusion = cache(lambda: fusion_masker(run.corpus, train_classifier(run)))
+    cnn = cache(lambda: train_cnn(run))
+
+    @cache
+    def ac_mlm(name: str) -> tuple[Masker, ACMLMReader]:
+        """As in the paper, one masker serves training and transfer."""
+        maskers = (FrequencyMasker(count_markers(run.corpus)), fusion().fall_back, fusion())
+        return maskers[MASKERS.index(name)], train_ac_mlm(shorter, maskers[MASKERS.index(name)])
+
+    def mask_and_infill(name: str, model: str) -> Method:
+        if shipped and name == "fusion":
+            stored = MaskAndInfillFolder()
+            return MaskAndInfill(stored.fusion, stored.infiller(model.lower()))
+        masker, infiller = ac_mlm(name)
+        if model == "AC-MLM-SS":
+            infiller = train_ac_mlm_ss(shorter, masker, infiller, cnn())
+        return MaskAndInfill(masker, infiller)
+
+    def vae() -> Method:
+        vectors = word_vectors(run.corpus, run.profile.vae)
+        return train_vae(run, vectors, train_word_cnn(run, vectors))
+
     methods: dict[str, Callable[[], Method]] = {
-        f"Our {masker} {model}": partial(_shipped_with_fusion, model)  # their training masks
-        if full and yelp and masker == "fusion"
-        else partial(mask_and_infill, shorter, masker, model)
-        for masker in MASKERS
-        for model in MODELS
+        f"Our {a} {b}": partial(mask_and_infill, a, b) for a in MASKERS for b in MODELS
     }
-    if not (full and yelp):  # or else it is the shipped one
-        methods["Our VAE, the paper's decoding"] = lambda: train_decoder(run)
-    return methods
+    return methods if shipped else methods | {"Our VAE, the paper's decoding": vae}
 
 
 def systems(run: Run) -> dict[str, Callable[[], list[str]]]:

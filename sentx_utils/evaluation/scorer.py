@@ -9,23 +9,30 @@ import numpy as np
 
 from sentx_utils.data.corpora import LABELS, Corpus, corpus_title
 from sentx_utils.data.published import li_word_list, raw_references
+from sentx_utils.data.vectors import WordVectors
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.evaluation import metrics
-from sentx_utils.evaluation.bootstrap import Measure, interval
 from sentx_utils.evaluation.judges import (
+    LANGUAGE_MODEL,
+    SST_JUDGE,
     InDomainJudge,
     cnn_judge,
     sentence_losses,
     sst_judge,
 )
-from sentx_utils.evaluation.metrics import METRICS, TITLES, strong_words, word_movers_distance
+from sentx_utils.evaluation.metrics import (
+    METRICS,
+    TITLES,
+    Measure,
+    interval,
+    strong_words,
+    word_movers_distance,
+)
 from sentx_utils.methods import Method
-from sentx_utils.methods.template_vae.train import WordVectors, word_vectors
+from sentx_utils.methods.template_vae import word_vectors
 from sentx_utils.profiles import PROFILES
 from sentx_utils.text import Words, normalize
-from sentx_utils.training.artifacts import Artifact
-from sentx_utils.training.cache import Run, load_or_build
-from sentx_utils.training.keys import cache_key
+from sentx_utils.training.folders import Artifact, kept
 
 Scores = dict[str, float | None]  # None where a metric cannot be computed
 
@@ -113,7 +120,7 @@ class Scorer:
     @cached_property
     def vectors(self) -> WordVectors:
         """The VAE's corpus vectors: those of `full` on every profile, so that distances compare."""
-        return word_vectors(Run(PROFILES["full"], self.corpus))
+        return word_vectors(self.corpus, PROFILES["full"].vae)
 
     def distances(self, outputs: Sequence[Words]) -> list[float]:
         """Each output's Word Mover's Distance to its first reference."""
@@ -125,12 +132,11 @@ class Scorer:
     def neural(self, outputs: Sequence[Words]) -> dict[str, Any]:
         """The two slow judges' verdicts, sentence by sentence. They depend on the outputs alone."""
         self._check(outputs)
-        return load_or_build(
-            "Verdicts",
-            cache_key([" ".join(words) for words in outputs], sst_judge, sentence_losses),
-            lambda _: Artifact({"sst": sst_judge(outputs), "losses": sentence_losses(outputs)}),
-            quiet=True,
-        ).info
+
+        def build() -> Artifact:
+            return Artifact({"sst": sst_judge(outputs), "losses": sentence_losses(outputs)})
+
+        return kept("verdicts", (SST_JUDGE, LANGUAGE_MODEL, list(outputs)), build).info
 
     def score(self, outputs: Sequence[Words]) -> Scores:
         def value(name: str) -> float:

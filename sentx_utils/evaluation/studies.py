@@ -8,17 +8,21 @@ from typing import Any
 
 import pandas as pd
 
+from sentx_utils.data import SHIPPED
 from sentx_utils.data.published import WEN_TABLES_5_AND_6
-from sentx_utils.evaluation.leaderboard import FOLDER, read_scores
+from sentx_utils.evaluation.leaderboard import read_scores
 from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods import Method, on_raw_text
-from sentx_utils.methods.edit_search import EditSearch
-from sentx_utils.methods.edit_search.explaining import explain_with
-from sentx_utils.methods.template_vae import DecodeWithTemplate
-from sentx_utils.methods.template_vae.model import annealed_kl, free_bits_kl, no_kl
-from sentx_utils.methods.template_vae.train import WHOLE, Variant
-from sentx_utils.training.cache import Run
-from sentx_utils.training.loop import History
+from sentx_utils.methods.edit_search import EditSearch, explain_with
+from sentx_utils.methods.template_vae import (
+    WHOLE,
+    DecodeWithTemplate,
+    Variant,
+    annealed_kl,
+    free_bits_kl,
+    no_kl,
+)
+from sentx_utils.training import History, Run
 
 ETAS = (0.0, 0.3, 1.0, 3.0)
 
@@ -157,5 +161,5 @@ def saved_search_scores() -> dict[str, Any]:
 
 def saved_reading() -> dict[str, tuple[str, str]]:
     """{an everyday review: the shipped model's rewrite, and a model-labelled verdict on it}"""
-    lines = (FOLDER / "everyday_rewrites.tsv").read_text(encoding="utf-8").splitlines()
+    lines = (SHIPPED / "everyday_rewrites.tsv").read_text(encoding="utf-8").splitlines()
     return {text: (new, verdict) for text, new, verdict in (x.split("\t") for x in lines[1:])}

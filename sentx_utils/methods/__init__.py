@@ -1,25 +1,38 @@
-"""Methods: sentences in, sentences out. `rewrite` runs one on text as people write it.
-
-In each method's folder, `__init__` is the method in use, `model` holds its networks and losses,
-`train` trains them, and `store` saves and loads them.
-"""
+"""Methods: sentences in, sentences out. `rewrite` runs one on text as people write it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from sentx_utils.data.corpora import LABELS, load_corpus, read_starter
+from sentx_utils.data.progress import warn
 from sentx_utils.errors import SentxError, require_choice
-from sentx_utils.progress import warn
 from sentx_utils.text import NEGATIONS, Token, Words, is_word, normalize, spell_out
-from sentx_utils.text.keeping import Span, kept_places, with_kept
-from sentx_utils.text.language import is_foreign
-from sentx_utils.text.sentences import editable
+from sentx_utils.text.sentences import Span, editable, is_foreign, kept_places, with_kept
 from sentx_utils.text.splicing import splice
 
 # (sentences, their labels, the labels they should get) -> rewrites
 Method = Callable[[Sequence[Words], Sequence[str], Sequence[str]], list[Words]]
 
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    kind: str | None  # of its model folder, if it has one; also that folder's name in `shipped`
+    row: str  # on the leaderboard
+    explains: bool = False  # it gives edits and a confidence, and has a strength
+
+
+REGISTRY = {  # the default comes first, and so does each kind's; `registry.load` loads them
+    "rewriter": Entry("Rewriter", "rewriter", "Shipped rewriter (from pairs)", explains=True),
+    "edit-search": Entry("Edit search", "edit-search", "Shipped edit search", explains=True),
+    "ac-mlm-ss": Entry("AC-MLM-SS", "mask-and-infill", "Shipped AC-MLM-SS"),
+    "ac-mlm": Entry("AC-MLM", "mask-and-infill", "Shipped AC-MLM"),
+    "template-vae": Entry("Template VAE", "template-vae", "Shipped VAE, lightest touch"),
+    "template-based": Entry("TemplateBased", None, "Our TemplateBased"),
+    "retrieve-only": Entry("RetrieveOnly", None, "Our RetrieveOnly"),
+}
 
 _lexicon = cache(read_starter)
 

@@ -1,22 +1,17 @@
-"""Every method by name: how to load it, train it and save it. Nothing heavy is imported here.
+"""A method's name and folder -> the method. Also the folder in which `sentx train` puts several."""
 
-A method's folder has `store.load(name, folder)` and, for `sentx train`, `train.fit_own(own)`.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from importlib import import_module
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sentx_utils.methods import Method
+from sentx_utils.data import SHIPPED, is_free, written_whole
+from sentx_utils.errors import SentxError
+from sentx_utils.methods import REGISTRY, Method
 from sentx_utils.text import Words
 from sentx_utils.text.rewrites import Rewrite
-
-if TYPE_CHECKING:
-    from sentx_utils.training.cache import Run
-
-SHIPPED = Path(__file__).parents[1] / "shipped"
+from sentx_utils.training import folders
 
 
 @dataclass(frozen=True)
@@ -24,72 +19,87 @@ class Loaded:
     method: Method
     labels: list[str]
     predict: Callable[[Sequence[Words]], list[str]]  # guesses a raw sentence's label
-
-
-@dataclass(frozen=True)
-class Fitted:
-    method: Method
-    save: Callable[[Path], None]
-    parts: dict[str, Any]  # what other methods may build on
-
-
-@dataclass(frozen=True)
-class Entry:
-    title: str
-    code: str  # its folder in `methods`; or its file, if it has no model
-    row: str  # on the leaderboard
-    has_model: bool = True
-    trains: bool = False  # in `sentx train`
-    flag: str = ""  # the option that `sentx train` needs for it, if any
-    explains: bool = False  # it has `explaining.explain_with`, and a strength
-
-    @property
-    def kind(self) -> str:
-        """Its model folder's `kind`, and that folder's name in a bundle and in `shipped`."""
-        return self.code.replace("_", "-")
-
-
-REGISTRY = {  # the default comes first, and so does each kind's
-    "rewriter": Entry("Rewriter", "rewriter", row="Shipped rewriter (from pairs)", explains=True),
-    "edit-search": Entry(
-        "Edit search", "edit_search", row="Shipped edit search", trains=True, explains=True
-    ),
-    "ac-mlm-ss": Entry("AC-MLM-SS", "mask_and_infill", row="Shipped AC-MLM-SS", trains=True),
-    "ac-mlm": Entry("AC-MLM", "mask_and_infill", row="Shipped AC-MLM"),
-    "template-vae": Entry(
-        "Template VAE", "template_vae", row="Shipped VAE, lightest touch", trains=True, flag="--vae"
-    ),
-    "template-based": Entry("TemplateBased", "retrieval", row="Our TemplateBased", has_model=False),
-    "retrieve-only": Entry("RetrieveOnly", "retrieval", row="Our RetrieveOnly", has_model=False),
-}
+    explain: Callable[..., list[Rewrite]] | None = None  # (the method, texts, to, its options)
 
 
 def load(name: str, folder: Path | None = None) -> Loaded:
-    """From a model folder of its own kind; by default the shipped one."""
-    entry = REGISTRY[name]
-    if not entry.has_model:
-        return import_module(f"{__package__}.{entry.code}").load(name, folder)
-    store = import_module(f"{__package__}.{entry.code}.store")
-    return store.load(name, folder or SHIPPED / entry.kind)
+    """From a model folder, by default the shipped one. Only that method's libraries are loaded."""
+    kind = REGISTRY[name].kind
+    if kind is None and folder is not None:
+        raise SentxError(f"{name} borrows from a corpus, not a model; leave the model out.")
+    folder = part_for(folder, name) if folder else SHIPPED / (kind or "mask-and-infill")
+    if kind == "rewriter":
+        from sentx_utils.methods import rewriter
+
+        writer = rewriter.load_rewriter(folder)
+        return Loaded(writer, writer.labels, writer.predict, rewriter.explain_with)
+    if kind == "edit-search":
+        from sentx_utils.methods.edit_search import explain_with
+        from sentx_utils.methods.edit_search.train import load_search
+
+        search = load_search(folder)
+        return Loaded(search, search.labels, search.advisers.classifier.predict, explain_with)
+    if kind == "template-vae":
+        from sentx_utils.methods.template_vae import load_vae
+
+        vae = load_vae(folder)
+        return Loaded(vae, vae.critic.labels, vae.critic.predict)
+    from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
+    from sentx_utils.methods.retrieval import RetrieveOnly, TemplateBased, default_retriever
+
+    stored = MaskAndInfillFolder(folder)
+    borrowing = TemplateBased if name == "template-based" else RetrieveOnly
+    method = stored.method(name) if kind else borrowing(default_retriever(name))
+    return Loaded(method, stored.labels, stored.classifier.predict)
 
 
-def explainer(name: str) -> Callable[..., list[Rewrite]]:
-    """(the loaded method, texts, to, its options) -> rewrites with their edits and confidence"""
-    return import_module(f"{__package__}.{REGISTRY[name].code}.explaining").explain_with
+BUNDLE = "bundle"
 
 
-@dataclass(repr=False)
-class OwnRun:
-    """What the methods share while they learn from a user's corpus."""
+def _hash(part: Path) -> str:
+    """Of a part's record, which in turn holds the hash of its weights."""
+    return hashlib.sha256((part / folders.INFO).read_bytes()).hexdigest()
 
-    run: "Run"  # its small labels are repeated
-    even: "Run"  # its large labels are sampled instead, for whatever compares raw counts
-    parents: dict[str, Path]  # for each kind, the model folder to start from, if one fits
-    fitted: dict[str, Fitted] = field(default_factory=dict)
 
-    def fit(self, name: str) -> Fitted:
-        """Train a method, once, whoever asks for it."""
-        if name not in self.fitted:
-            train = import_module(f"{__package__}.{REGISTRY[name].code}.train")
-            self.fitted[name] = train.fit_own(self)
-        return self.fitted[name]
+def save_bundle(
+    folder: Path, savers: Mapping[str, Callable[[Path], None]], info: dict[str, Any], report: str
+) -> None:
+    """Create `folder`, whole or not at all. `savers` write each method into a given folder."""
+    with written_whole(folder) as draft:
+        parts = {method: draft.with_name(str(REGISTRY[method].kind)) for method in savers}
+        for method, save in savers.items():
+            save(parts[method])
+        hashes = {method: _hash(part) for method, part in parts.items()}
+        folders.write(draft, folders.Artifact({"kind": BUNDLE, "methods": hashes} | info))
+        for part in parts.values():
+            part.rename(draft / part.name)
+        (draft / "report.txt").write_text(report + "\n", encoding="utf-8")
+        if not is_free(folder):
+            raise SentxError(f"{folder} was filled during training; name a new folder.")
+
+
+def part_for(folder: Path, method: str) -> Path:
+    """Where `method` is stored: in a part of a bundle, or else in `folder` itself."""
+    info = folders.read(folder).info
+    if not isinstance(info, dict) or info.get("kind") != BUNDLE:
+        return folder
+    if not isinstance(hashes := info.get("methods"), dict):
+        raise folders.damaged(folder, "it lists no methods")
+    if method not in hashes:
+        cure = ", or train again with --vae" if method == "template-vae" else ""
+        raise SentxError(f"{folder} has no {method}; choose from {', '.join(hashes)}{cure}.")
+    part = folder / str(REGISTRY[method].kind)
+    if not (part / folders.INFO).is_file() or _hash(part) != hashes[method]:
+        raise folders.damaged(folder, f"{part.name} is missing or was changed")
+    return part
+
+
+def default_method(folder: Path) -> str:
+    """The first method that the folder holds."""
+    info = folders.read(folder).info
+    info = info if isinstance(info, dict) else {}
+    if info.get("kind") == BUNDLE:
+        return "edit-search"
+    names = [name for name, entry in REGISTRY.items() if entry.kind == info.get("kind", "")]
+    held = [name for name in names if name in info.get("histories", names)]
+    return held[0] if held else "ac-mlm-ss"  # whose loader says what the folder lacks

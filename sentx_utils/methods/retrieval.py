@@ -1,21 +1,13 @@
 """Li et al.'s two baselines, which borrow words from a neighbour and train no network."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from sentx_utils.data.corpora import Split, load_corpus
-from sentx_utils.errors import SentxError
-from sentx_utils.methods import Method
-from sentx_utils.methods.mask_and_infill.store import MaskAndInfillFolder
-from sentx_utils.methods.masking import FrequencyMasker, Mask, Masker
-from sentx_utils.methods.masking.train import count_markers
-from sentx_utils.methods.registry import Loaded
-from sentx_utils.profiles import PROFILES
-from sentx_utils.progress import note
+from sentx_utils.data.progress import note
+from sentx_utils.methods.masking import FrequencyMasker, Mask, Masker, count_markers
 from sentx_utils.text import PLACEHOLDER, Words
-from sentx_utils.training.cache import Run
 
 
 def _content(words: Words, mask: Mask) -> Words:
@@ -103,19 +95,8 @@ class TemplateBased:
         return outputs
 
 
-BASELINES: dict[str, Callable[[Retriever], Method]] = {
-    "template-based": TemplateBased,
-    "retrieve-only": RetrieveOnly,
-}
-
-
-def build_retriever(run: Run) -> Retriever:
-    return Retriever(run.corpus.train, FrequencyMasker(count_markers(run)))
-
-
-def load(name: str, folder: Path | None) -> Loaded:
-    if folder is not None:
-        raise SentxError(f"{name} borrows from a corpus, not a model; leave the model out.")
-    run, shipped = Run(PROFILES["quick"], load_corpus()), MaskAndInfillFolder()
-    note(f"{name} borrows its words from the {run.corpus.name} corpus")
-    return Loaded(BASELINES[name](build_retriever(run)), shipped.labels, shipped.classifier.predict)
+def default_retriever(name: str) -> Retriever:
+    """What `transfer` borrows from: Yelp if it can be had, and the starter corpus if not."""
+    corpus = load_corpus()
+    note(f"{name} borrows its words from the {corpus.name} corpus")
+    return Retriever(corpus.train, FrequencyMasker(count_markers(corpus)))

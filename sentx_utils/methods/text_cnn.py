@@ -2,20 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from sentx_utils.data.corpora import Split
-from sentx_utils.data.vocabulary import PAD, Vocabulary, word_batch
-from sentx_utils.profiles import Schedule
+from sentx_utils.data.vocabulary import PAD, Vocabulary
 from sentx_utils.text import Words
-from sentx_utils.training.batches import batches_by_length
-from sentx_utils.training.loop import History, train
+from sentx_utils.training import batches_by_length
 
 
 class TextCNN(nn.Module):
@@ -62,18 +56,3 @@ class WordCNN:
 
     def predict(self, sentences: Sequence[Words]) -> list[str]:
         return [self.labels[i] for i in self.probabilities(sentences).argmax(-1).tolist()]
-
-
-def fit_word_cnn(
-    model: WordCNN,
-    data: Split,
-    schedule: Schedule,
-    name: str,
-    seed: int,
-    optimizer: str,
-    folder: Path,
-) -> History:
-    """Train it without the cache, with checkpoints in `folder`."""
-    batch = partial(word_batch, model.vocabulary, model.labels, data)
-    options: dict[str, Any] = {"seed": seed, "checkpoints": folder, "optimizer": optimizer}
-    return train(model.cnn, cnn_loss, batch, data.lengths, schedule, name=name, **options)

@@ -1,13 +1,15 @@
 """A rewrite as a user gets it: its text, its edits, and how to show them."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from html import escape
 from itertools import pairwise
 
-from sentx_utils.text.spans import scan
+from sentx_utils.text import Token, Words
+from sentx_utils.text.sentences import scan
+from sentx_utils.text.splicing import extent, render
 
 _OLD = '<del style="background:#FBD9C2;color:#7A2E00;margin-right:.2em">{}</del>'
 _NEW = '<ins style="background:#CDE6F7;color:#00385C;font-weight:bold">{}</ins>'
@@ -84,3 +86,53 @@ def edited(source: str, edits: Sequence[Change], confidence: float) -> Rewrite:
     """`source` with `edits`, which are in order and do not overlap."""
     runs = Rewrite(source, "", tuple(edits), confidence)._runs()
     return Rewrite(source, "".join(kept + new for kept, _, new in runs), tuple(edits), confidence)
+
+
+RUNNERS_UP = 3
+
+
+@dataclass(frozen=True)
+class Version:
+    """One way to write a sentence."""
+
+    words: Words
+    confidence: float
+    behind: float = 0.0  # by how much it lost to the sentence's best version
+
+
+def assemble(
+    text: str,
+    sentences: Sequence[list[Token]],
+    versions: Sequence[Sequence[Version]],
+    openers: Container[str],
+    alternatives: int,
+) -> Rewrite:
+    """Each sentence's first version. A runner-up differs from that in one sentence.
+
+    `openers` are the words that lose their capital when an edit pushes them off the front.
+    """
+
+    def edits_of(number: int, version: Version) -> list[Change]:
+        tokens, (start, end) = sentences[number], extent(text, sentences, number)
+        if version.words == [token.word for token in tokens]:
+            return []
+        new = render(text, tokens, version.words, start, end, openers)
+        return changes(text[start:end], new, start)
+
+    best = [edits_of(number, own[0]) for number, own in enumerate(versions)]
+
+    def whole(number: int | None = None, other: Version | None = None) -> Rewrite:
+        edits, sure = list(best), [own[0].confidence for own in versions]
+        if number is not None and other is not None:
+            edits[number], sure[number] = edits_of(number, other), other.confidence
+        return edited(text, [edit for own in edits for edit in own], min(sure, default=0.0))
+
+    winner = whole()
+    rivals = [(number, other) for number, own in enumerate(versions) for other in own[1:]]
+    others: dict[str, Rewrite] = {}
+    for number, other in sorted(rivals, key=lambda rival: rival[1].behind):
+        if len(others) == alternatives:
+            break
+        if (rival := whole(number, other)).text != winner.text:
+            others.setdefault(rival.text, rival)
+    return replace(winner, runners_up=tuple(others.values()))

@@ -1,11 +1,71 @@
 """Where sentences end, and what a method sees of one."""
 
+import html
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from numbers import Integral
+from typing import Any
 
-from sentx_utils.text import CLITICS, MAX_WORDS, Token, is_word
-from sentx_utils.text.spans import scan
+import py3langid
+
+from sentx_utils.errors import SentxError
+from sentx_utils.text import APOSTROPHES, CLITICS, MAX_WORDS, Token, detokenize, is_word
+
+_STOP = r"""\s<>"`"""
+_REST = rf"""(?:[^{_STOP}]*[^{_STOP}.,;:!?)\]*_~'”])?"""  # an address's tail, less the full stop
+_START = r"(?<![^\W_])(?<!\w[.+-])"
+_ENDINGS = "com|org|net|edu|gov|info|biz|html|json|docx|xlsx|pptx|jpeg|yaml|toml|ipynb|online"
+_SHORT_WORDS = (  # after a dot, these open a sentence; any other two or three letters end a name
+    "a[mnst]|b[ey]|[dgnst]o|[hmw]e|i[fnst]|my|o[fhknr]|u[ps]|the|and|but|our|you|she|his|her|its"
+    "|all|not|was|had|did|got|too|yet|now|one|two|why|how|who|for|bad|sad|fun|try|get|can|don|won"
+    "|ate|saw|wow|ugh|meh|lol|omg|bed|big|hot|new|old|any|are|has|let|may|use|way|ive|its|im"
+)
+_KINDS = {
+    "code": r"""
+          ```(?s:.*?)``` | (?<![\w`])``?[^`\n]++``?(?![\w`])
+        | (?i:<(?:code|pre|kbd)\b[^<>]*+>(?:(?!</?(?:code|pre|kbd)\b)(?s:.))*+</(?:code|pre|kbd)>)
+        | \{\{[^{}\n]*+\}\} | \{\w+\}""",
+    "address": rf"""
+          {_START}(?i:[a-z]{{2,20}}://|mailto:|www\.|localhost[:/]){_REST}
+        | {_START}[^\W_][\w.+-]*+@\w[\w.-]*\w
+        | {_START}(?:[^\W_][\w-]*+\.)+                   # with no scheme, or a file's name
+          (?: (?i:{_ENDINGS}) | [a-z0-9]++(?=(?::\d+)?/\w) | PDF | JPG | TXT
+            | (?!(?:{_SHORT_WORDS})\b)[a-z][a-z0-9]{{1,2}} )\b(?!')(?:[/:?\#](?=\w){_REST}/?)?""",
+    "path": rf"""
+          (?<![\w/\\<\[.~])(?:~|\.\.?|[A-Za-z]:)?/\.?\w{_REST}
+        | (?<![\w/.-])[\w.-]++/(?:[\w.-]++/|[\w-]++\.[a-z0-9]{{1,5}}\b){_REST}
+        | (?<![\w\\.:-])(?:[A-Za-z]:\\|\\\\\w|[\w.-]*+\\(?![nrt](?![a-z]))\w){_REST}""",
+    "handle": r"(?<!\w)(?:[@\#]\w+(?:[-.@][a-z0-9_]\w*)*|[ur]/\w[\w-]*|:[a-z_]+:(?!\w))",
+    "markup": r"""
+          (?i:</?[a-z][^<>\n]*+> | \[/[a-z]+\] | \[(?:[bius]|url|color|size|quote)(?:=[^\[\]]*+)?\])
+        | \*+ | ~~+ | (?<!\w)_++(?!num_) | (?<=[^\W_])_++(?!\w)""",
+    "other": r"""
+          \[(?i:[a-z]+)\](?!\()
+        | (?<![\w\ud800-\udfff])\w*+(?:[\ud800-\udfff]\w*+)+ | (?<!\w)[^\W\d_]\*{2,}+[^\W\d_]++""",
+}
+_MARK = r"(?:'|&(?:\#0?39|\#x27|apos|rsquo|\#8217);)"  # an apostrophe, perhaps as HTML writes it
+_PLAIN = rf"""(?i:
+      _num_\w*+ | \w+?(?=n{_MARK}t\b) | n{_MARK}t\b | (?<=\w){_MARK}(?:s|m|d|re|ve|ll)\b
+    | &\#?\w{{2,8}}; | \w(?:_*+[^\W_]|[\u0300-\u036f])*+ | \S)"""
+_ANY = re.compile(
+    "".join(f"(?P<{kind}>{pattern}\n)|" for kind, pattern in _KINDS.items()) + _PLAIN, re.VERBOSE
+)
+_CURLY = str.maketrans("’‘", "''")
+
+
+def scan(text: str) -> list[Token]:
+    """As `tokenize`, but each such span is one token, which says what kind it is."""
+    # A backtick inside a word is an apostrophe, and any other may open code.
+    plain = re.sub(r"(?<=\w)`(?=(?:[stmd]|re|ve|ll)\b)", "'", text.translate(_CURLY))
+    tokens = []
+    for match in _ANY.finditer(plain):
+        word, kind = match[0].lower(), match.lastgroup or ""
+        if not kind and not word.endswith(";"):
+            word = html.unescape(word)
+        tokens.append(Token(word.translate(APOSTROPHES), match.start(), match.end(), kind))
+    return tokens
+
 
 OPENERS = frozenset(  # common at the start of a sentence, and never a name
     {"the", "a", "an", "this", "that", "these", "those", "there", "my", "our", "their", "your"}
@@ -162,3 +222,79 @@ def editable(text: str, opinions: Container[str], known: Container[str]) -> list
 
 def _as_read(token: Token) -> str:
     return _STAND_INS.get(token.kind) or re.sub("[\ud800-\udfff]", "\ufffd", token.word)
+
+
+MARGIN = 14.0  # by how much another language's log-probability must beat that of English
+FAMILIAR = 0.5  # the share of known English words above which no model is asked
+
+
+def is_foreign(tokens: Sequence[Token], known: Container[str], likely: bool = False) -> bool:
+    """Names and addresses do not count, nor does a foreign dish among `known` English words.
+
+    Where it is `likely`, as in a text that is foreign on the whole, any lead is enough.
+    """
+    words = [token.word for token in tokens if token.word[0].isalpha() and not token.kind]
+    if not words or sum(word in known for word in words) > FAMILIAR * len(words):
+        return False
+    scores = dict(py3langid.rank(" ".join(words)[:1000]))
+    return max(scores.values()) - scores["en"] > (0 if likely else MARGIN)
+
+
+Span = tuple[int, int]  # text[start:end]
+Keep = str | Span | Iterable[str | Span]
+
+
+def _is_span(item: Any) -> bool:
+    pair = isinstance(item, tuple | list) and len(item) == 2
+    return pair and all(isinstance(n, Integral) and not isinstance(n, bool) for n in item)
+
+
+def kept_items(keep: Any, texts: Sequence[str]) -> list[str | Span]:
+    """What a caller gave as `keep`, checked, as a list."""
+    if keep is None:
+        return []
+    alone = isinstance(keep, str | bytes) or _is_span(keep) or not isinstance(keep, Iterable)
+    items = [keep] if alone else list(keep)
+    for item in items:
+        if isinstance(item, str):
+            continue
+        if not _is_span(item):
+            raise SentxError(f"Cannot keep {item!r}; give words, phrases or (start, end) spans.")
+        if len(texts) != 1:
+            raise SentxError("A span to keep belongs to one text; give one text, or keep words.")
+        if not 0 <= item[0] < item[1] <= len(texts[0]):
+            raise SentxError(
+                f"The span {item!r} is not inside the text; "
+                f"give 0 <= start < end <= {len(texts[0])}."
+            )
+    return [item for item in items if not isinstance(item, str) or item.strip()]
+
+
+def kept_places(text: str, keep: Sequence[str | Span]) -> dict[int, int]:
+    """{a kept character's position: where its span starts}. Case and spacing do not matter."""
+    spans = [item for item in keep if not isinstance(item, str)]
+    for phrase in (item for item in keep if isinstance(item, str)):
+        words = r"\s+".join(map(re.escape, phrase.translate(APOSTROPHES).split()))
+        found = re.finditer(rf"(?<!\w){words}(?!\w)", text.translate(APOSTROPHES), re.IGNORECASE)
+        spans += [match.span() for match in found]
+    places: dict[int, int] = {}
+    for start, end in sorted(map(tuple, spans)):
+        places |= dict.fromkeys(range(start, end), places.get(start, start))
+    return places
+
+
+def with_kept(tokens: Sequence[Token], places: dict[int, int]) -> list[Token]:
+    """Each kept span as one token, capitalised as a name is, so that a method edits around it."""
+    marked: list[Token] = []
+    last = None
+    for token in tokens:
+        span = next((places[at] for at in range(token.start, token.end) if at in places), None)
+        if span is None:
+            marked.append(token)
+        elif span == last:
+            word = detokenize([marked[-1].word, token.word])
+            marked[-1] = Token(word, marked[-1].start, token.end, "kept")
+        else:
+            marked.append(Token(detokenize([token.word]), token.start, token.end, "kept"))
+        last = span
+    return marked

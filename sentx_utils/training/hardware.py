@@ -5,11 +5,12 @@ import re
 import shutil
 import sys
 from functools import cache
+from typing import Any
 
 import torch
 
+from sentx_utils.data.progress import note
 from sentx_utils.errors import SentxError, require_choice
-from sentx_utils.progress import note
 
 
 def device() -> torch.device:
@@ -47,6 +48,23 @@ def _fault_of(gpu: torch.device, quiet: bool) -> str:
     if fault and not quiet:
         note(f"Using the CPU, as {fault}")
     return fault
+
+
+def to_device(thing: Any) -> Any:
+    """A network, a tensor or a batch of them, on the device."""
+    if isinstance(thing, dict):
+        return {name: to_device(part) for name, part in thing.items()}
+    return thing.to(device()) if isinstance(thing, torch.Tensor | torch.nn.Module) else thing
+
+
+def processes() -> tuple[int, int]:
+    """This process's number, and how many `accelerate launch` has started. It joins them up."""
+    if "LOCAL_RANK" not in os.environ:
+        return 0, 1
+    from accelerate import PartialState  # slow to import
+
+    state = PartialState(cpu=device().type == "cpu")
+    return state.process_index, state.num_processes
 
 
 def advice() -> str:

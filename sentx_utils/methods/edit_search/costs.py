@@ -16,7 +16,7 @@ from sentx_utils.methods.edit_search.model import (
     LexiconReader,
     WordPairs,
 )
-from sentx_utils.methods.masking.model import WordClassifier
+from sentx_utils.methods.masking import WordClassifier
 from sentx_utils.text import Words, is_word
 
 OPINION = 2.0  # a word that votes this much against the target holds an opinion

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -13,10 +13,9 @@ from torch.nn import functional as F
 
 from sentx_utils.data.vocabulary import PAD, UNKNOWN, Vocabulary, WordPieces, label_ids, pad
 from sentx_utils.methods.edit_search.drafts import GAP, NOTHING
-from sentx_utils.methods.mask_and_infill.model import ACMLM, ACMLMReader
+from sentx_utils.methods.mask_and_infill import ACMLM, ACMLMReader
 from sentx_utils.text import NEGATIONS, Words, is_word, spell_out
-from sentx_utils.training import hardware
-from sentx_utils.training.batches import batches_by_length
+from sentx_utils.training import batches_by_length, hardware
 
 CLEAR = 1.8  # an opinion word multiplies the odds of its label by e to this power, about 6
 
@@ -133,13 +132,11 @@ class GapFillerReader:
     phrases: list[str]  # the extra answers; the first is NOTHING
 
     @classmethod
-    def from_infiller(
-        cls, start: ACMLMReader, phrases: list[str], model: Callable[..., nn.Module] = GapFiller
-    ) -> "GapFillerReader":
+    def from_infiller(cls, start: ACMLMReader, phrases: list[str]) -> "GapFillerReader":
         """A copy of `start`. A phrase begins as the mean of its pieces, and NOTHING as zeros."""
         vectors = start.pieces.mean_vectors(phrases, start.word_table)
         vectors[0] = 0
-        network = model(start.copy().model, vectors).to(hardware.device()).eval()
+        network = GapFiller(start.copy().model, vectors).to(hardware.device()).eval()
         return cls(network, start.pieces, start.labels, phrases)
 
     @cached_property
@@ -170,7 +167,7 @@ class GapFillerReader:
             meant = torch.tensor([gaps[i] + 1 for i in rows]).unsqueeze(1)
             batch["blanks"] &= batch["blanks"].cumsum(1) == meant
             with hardware.autocast():
-                logits = self.model({name: t.to(hardware.device()) for name, t in batch.items()})
+                logits = self.model(hardware.to_device(batch))
             logs = logits.cpu().log_softmax(-1).masked_fill(~self.allowed, -torch.inf)
             best, empty = logs.topk(k), logs[:, len(self.pieces)].tolist()
             for n, row in enumerate(rows):
@@ -212,10 +209,8 @@ class CriticReader:
     labels: list[str]
 
     @classmethod
-    def from_infiller(
-        cls, start: ACMLMReader, model: Callable[..., nn.Module] = Critic
-    ) -> "CriticReader":
-        network = model(start.copy().model, len(start.labels)).to(hardware.device()).eval()
+    def from_infiller(cls, start: ACMLMReader) -> "CriticReader":
+        network = Critic(start.copy().model, len(start.labels)).to(hardware.device()).eval()
         return cls(network, start.pieces, start.labels)
 
     def encode(self, sentences: Sequence[Words]) -> Tensor:

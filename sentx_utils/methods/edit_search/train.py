@@ -1,22 +1,24 @@
-"""How edit search's models are trained, on examples that are made from plain sentences."""
+"""How edit search's models are trained, on examples made from plain sentences, and stored."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from sentx_utils.data.corpora import LABELS, Split
+from sentx_utils.data import SHIPPED
+from sentx_utils.data.corpora import Split
 from sentx_utils.data.vocabulary import Vocabulary, label_ids
 from sentx_utils.methods.edit_search import EditSearch
 from sentx_utils.methods.edit_search.costs import Advisers, Settings
 from sentx_utils.methods.edit_search.drafts import GAP, HELPERS, NOTHING
 from sentx_utils.methods.edit_search.model import (
-    Critic,
+    EDGE,
+    RARE,
     CriticReader,
-    GapFiller,
     GapFillerReader,
     LearntLexicon,
     LexiconReader,
@@ -25,17 +27,25 @@ from sentx_utils.methods.edit_search.model import (
     critic_loss,
     lexicon_loss,
 )
-from sentx_utils.methods.edit_search.store import load_search, save_search
-from sentx_utils.methods.mask_and_infill.model import ACMLMReader, reconstruction_loss
-from sentx_utils.methods.mask_and_infill.store import MaskAndInfillFolder
-from sentx_utils.methods.mask_and_infill.train import train_ac_mlm
-from sentx_utils.methods.masking.train import train_classifier, train_maskers
-from sentx_utils.methods.registry import Fitted, OwnRun
+from sentx_utils.methods.mask_and_infill import (
+    ACMLMReader,
+    rank_of,
+    reconstruction_loss,
+)
+from sentx_utils.methods.masking import (
+    WordClassifier,
+    stored_classifier,
+)
 from sentx_utils.profiles import Schedule
 from sentx_utils.text import Words, is_word, spell_out
-from sentx_utils.training import hardware
-from sentx_utils.training.cache import Batches, Run, fit, inherit
-from sentx_utils.training.loop import Loss, Trained
+from sentx_utils.training import (
+    Run,
+    fit,
+    folders,
+    hardware,
+    inherit,
+)
+from sentx_utils.training.folders import stored_part, trainable
 
 LONGEST_PHRASE = 3
 PHRASES, LONG_WORDS = 200, 200  # the gap filler's extra answers
@@ -101,20 +111,16 @@ def damage(
 
 
 def train_lexicon(
-    run: Run,
-    start: Trained[ACMLMReader],
-    model: Callable[..., nn.Module] = LearntLexicon,
-    loss: Loss = lexicon_loss,
-    parent: LexiconReader | None = None,
-) -> Trained[LexiconReader]:
+    run: Run, start: ACMLMReader, parent: LexiconReader | None = None
+) -> LexiconReader:
     """The learnt lexicon, over the word vectors of the AC-MLM `start`."""
     data, labels, schedule = run.corpus.train, run.corpus.labels, run.profile.editing.lexicon
     vocabulary = Vocabulary.of(map(spell_out, data.sentences), min_count=5)
     vocabulary = vocabulary.after(parent.vocabulary) if parent else vocabulary
-    table = start.model.word_table.cpu()
+    table = start.word_table.cpu()
     torch.manual_seed(run.seed)
-    network = model(len(vocabulary), len(labels), table.shape[1]).to(hardware.device())
-    reader = LexiconReader(network, vocabulary, start.model.pieces, table)
+    network = LearntLexicon(len(vocabulary), len(labels), table.shape[1]).to(hardware.device())
+    reader = LexiconReader(network, vocabulary, start.pieces, table)
     if parent:
         inherit(network, parent.model)
 
@@ -123,10 +129,9 @@ def train_lexicon(
         numbers = torch.tensor(label_ids(labels, part.labels))
         return reader.encode(part.sentences) | {"labels": numbers}
 
-    batches = Batches(batch, data.lengths, made_by=(train_lexicon, vocabulary, table))
-    trained = fit(run, "Learnt lexicon", reader, network, loss, batches, schedule)
+    fit(network, lexicon_loss, batch, data.lengths, schedule, "Learnt lexicon", **run.options)
     network.cpu()  # a search asks it many tiny questions, and would wait for a GPU at each
-    return trained
+    return reader
 
 
 def _sample(run: Run, schedule: Schedule, stage: str) -> Split:
@@ -152,24 +157,19 @@ def extra_answers(run: Run, lexicon: LexiconReader) -> list[str]:
 
 
 def train_filler(
-    run: Run,
-    start: Trained[ACMLMReader],
-    lexicon: Trained[LexiconReader],
-    model: Callable[..., nn.Module] = GapFiller,
-    punch: Callable[..., tuple[list[str], list[str]]] = punch_gaps,
-    parent: GapFillerReader | None = None,
-) -> Trained[GapFillerReader]:
+    run: Run, start: ACMLMReader, lexicon: LexiconReader, parent: GapFillerReader | None = None
+) -> GapFillerReader:
     """A copy of the AC-MLM `start`, taught to fill gaps of any size."""
     schedule, labels = run.profile.editing.filler, run.corpus.labels
-    phrases = [*(parent.phrases if parent else []), *extra_answers(run, lexicon.model)]
-    reader = GapFillerReader.from_infiller(start.model, list(dict.fromkeys(phrases)), model)
-    opinions = {w for words in lexicon.model.opinion_words(labels).values() for w in words}
+    phrases = [*(parent.phrases if parent else []), *extra_answers(run, lexicon)]
+    reader = GapFillerReader.from_infiller(start, list(dict.fromkeys(phrases)))
+    opinions = {w for words in lexicon.opinion_words(labels).values() for w in words}
     numbers = {name: i for i, name in enumerate(reader.answers) if reader.allowed[i]}
     data = _sample(run, schedule, "gaps")
 
     def batch(rows: list[int]) -> dict[str, Tensor]:
         rng = random.Random(str(rows))  # so that a resumed run draws the same
-        punched = [punch(data.sentences[i], opinions, numbers, rng) for i in rows]
+        punched = [punch_gaps(data.sentences[i], opinions, numbers, rng) for i in rows]
         answers = [numbers[answer] for _, hidden in punched for answer in hidden]
         encoded = reader.encode([words for words, _ in punched], [data.labels[i] for i in rows])
         return encoded | {"answers": torch.tensor(answers, dtype=torch.long)}
@@ -177,33 +177,18 @@ def train_filler(
     if parent:
         inherit(reader.model, parent.model)
     lengths = list(map(reader.pieces.length, data.sentences))
-    batches = Batches(batch, lengths, made_by=(train_filler, punch, opinions, reader.phrases))
-    return fit(
-        run,
-        "Gap filler",
-        reader,
-        reader.model,
-        reconstruction_loss,
-        batches,
-        schedule,
-        mixed_precision=True,
-    )
+    fit(reader.model, reconstruction_loss, batch, lengths, schedule, "Gap filler", **run.options)
+    return reader
 
 
 def train_critic(
-    run: Run,
-    start: Trained[ACMLMReader],
-    lexicon: Trained[LexiconReader],
-    model: Callable[..., nn.Module] = Critic,
-    loss: Loss = critic_loss,
-    parent: CriticReader | None = None,
-    spoil: Callable[..., Words] = damage,
-) -> Trained[CriticReader]:
+    run: Run, start: ACMLMReader, lexicon: LexiconReader, parent: CriticReader | None = None
+) -> CriticReader:
     """Another copy of `start`, taught to label sentences and to tell real ones from damaged."""
     schedule, labels = run.profile.editing.critic, run.corpus.labels
     torch.manual_seed(run.seed)
-    reader = CriticReader.from_infiller(start.model, model)
-    data, listed = _sample(run, schedule, "damage"), lexicon.model.opinion_words(labels)
+    reader = CriticReader.from_infiller(start)
+    data, listed = _sample(run, schedule, "damage"), lexicon.opinion_words(labels)
     counts = Counter(word for words in data.sentences for word in words)
     opinions = {  # a word is drawn in step with the root of its count
         label: [w for w in listed[label] for _ in range(round(counts[w] ** 0.5))] or ["not"]
@@ -214,7 +199,7 @@ def train_critic(
         rng = random.Random(str(rows))  # so that a resumed run draws the same
         real = [data.sentences[i] for i in rows]
         shown = [
-            spoil(words, data.labels[i], opinions, rng) if rng.random() < DAMAGED else words
+            damage(words, data.labels[i], opinions, rng) if rng.random() < DAMAGED else words
             for i, words in zip(rows, real, strict=True)
         ]
         return {
@@ -229,20 +214,16 @@ def train_critic(
         for weight in reader.model.get_submodule("output").parameters():
             weight.data[[len(parent.labels), -1]] = weight.data[[-1, len(parent.labels)]]
     lengths = list(map(reader.pieces.length, data.sentences))
-    batches = Batches(batch, lengths, made_by=(train_critic, spoil, opinions))
-    return fit(run, "Reranker", reader, reader.model, loss, batches, schedule, mixed_precision=True)
+    fit(reader.model, critic_loss, batch, lengths, schedule, "Reranker", **run.options)
+    return reader
 
 
-def count_word_pairs(
-    run: Run, lexicon: LexiconReader, model: Callable[..., WordPairs] = WordPairs
-) -> list[WordPairs]:
-    """One for each label. Counting takes a few seconds, so nothing is cached."""
-    data = run.corpus.train
+def count_word_pairs(run: Run, lexicon: LexiconReader) -> list[WordPairs]:
+    """One for each label."""
+    data, known = run.corpus.train, lexicon.vocabulary.ids
     rows = list(zip(map(spell_out, data.sentences), data.labels, strict=True))
     return [
-        model(
-            count_pairs((words for words, label in rows if label == name), lexicon.vocabulary.ids)
-        )
+        WordPairs(count_pairs((words for words, label in rows if label == name), known))
         for name in run.corpus.labels
     ]
 
@@ -260,43 +241,72 @@ def pooled_word_pairs(run: Run, lexicon: LexiconReader, parent: Advisers | None)
     ]
 
 
-def train_advisers(run: Run, start: Trained[ACMLMReader]) -> Advisers:
-    """Everything that edit search consults, built on the AC-MLM `start`."""
-    words = train_lexicon(run, start)
-    return Advisers(
-        lexicon=words.model,
-        filler=train_filler(run, start, words).model,
-        critic=train_critic(run, start, words).model,
-        classifier=train_classifier(run).model,
-        pairs=count_word_pairs(run, words.model),
-    )
+def train_advisers(
+    run: Run, start: ACMLMReader, classifier: WordClassifier, parent: Advisers | None = None
+) -> Advisers:
+    """Everything that edit search consults, built on the AC-MLM `start`, or on from `parent`."""
+    lexicon = train_lexicon(run, start, parent.lexicon if parent else None)
+    filler = train_filler(run, start, lexicon, parent.filler if parent else None)
+    critic = train_critic(run, start, lexicon, parent.critic if parent else None)
+    own = run.corpus.name == "own"
+    pairs = pooled_word_pairs(run, lexicon, parent) if own else count_word_pairs(run, lexicon)
+    return Advisers(lexicon, filler, critic, classifier, pairs)
 
 
-def starting_point(run: Run) -> Trained[ACMLMReader]:
-    """The AC-MLM to build on: the shipped one where it fits the profile, or else this run's own."""
-    shipped, profile = MaskAndInfillFolder(), run.profile
-    if (shipped.bert, shipped.rank, shipped.labels) == (
-        profile.bert,
-        profile.adapter_rank,
-        run.corpus.labels,
-    ):
-        return shipped.trained("ac-mlm")
-    return train_ac_mlm(run, train_maskers(run)[0])
+SHIPPED_SEARCH = SHIPPED / "edit-search"
 
 
-def fit_own(own: OwnRun) -> Fitted:
-    """Edit search for a user's corpus, built on the classifier and the AC-MLM that it has."""
-    run, parts, folder = own.run, own.fit("ac-mlm-ss").parts, own.parents.get("edit-search")
-    parent, start = load_search(folder).advisers if folder else None, parts["start"]
-    words = train_lexicon(run, start, parent=parent.lexicon if parent else None)
-    advisers = Advisers(
-        lexicon=words.model,
-        filler=train_filler(run, start, words, parent=parent.filler if parent else None).model,
-        critic=train_critic(run, start, words, parent=parent.critic if parent else None).model,
-        classifier=parts["classifier"],
-        pairs=pooled_word_pairs(run, words.model, parent),
-    )
-    # A second opinion asks how "the place is very ___" sounds, which suits sentiment alone.
-    search = EditSearch(advisers, Settings(second_opinions=run.corpus.labels == list(LABELS)))
-    save = partial(save_search, profile=run.profile, search=search)
-    return Fitted(search, save, {"lexicon": words.model})
+_KIND, _TITLE = "edit-search", "edit search model"
+
+
+def save_search(folder: Path, search: EditSearch) -> None:
+    """Write a new folder, with all but BERT's own weights."""
+    advisers = search.advisers
+    info = {
+        "labels": search.labels,
+        "bert": advisers.filler.pieces.bert,
+        "adapter_rank": rank_of(advisers.filler.model),
+        "vocabulary": advisers.classifier.vocabulary.words,
+        "lexicon": advisers.lexicon.vocabulary.words,
+        "phrases": advisers.filler.phrases,
+        "settings": asdict(search.settings),
+    }
+    tensors = {
+        f"{part}/{name}": weight
+        for part in ("lexicon", "filler", "critic", "classifier")
+        for name, weight in trainable(getattr(advisers, part).model).items()
+    }
+    numbers = {word: i for i, word in enumerate([EDGE, RARE, *advisers.lexicon.vocabulary.words])}
+    small = torch.int16 if len(numbers) < 2**15 else torch.int32
+    for n, pairs in enumerate(advisers.pairs):
+        rows = [[numbers[word] for word in pair] for pair in pairs.counts]
+        tensors[f"pairs/{n}"] = torch.tensor(rows, dtype=small)
+        tensors[f"counts/{n}"] = torch.tensor(list(pairs.counts.values()), dtype=torch.int32)
+    folders.write_model(folder, _KIND, info, tensors)
+
+
+def load_search(folder: Path = SHIPPED_SEARCH) -> EditSearch:
+    with folders.reading_model(folder, _KIND, _TITLE) as artifact:
+        info, tensors = artifact.info, artifact.tensors
+        name, labels, rank = info["bert"], info["labels"], info["adapter_rank"]
+    bert = ACMLMReader.from_bert(name, labels, rank)
+    folders.compare_revisions(info)
+    with folders.taking_parts(folder, _TITLE):
+        vocabulary, table = Vocabulary(info["lexicon"]), bert.word_table.cpu()
+        network = LearntLexicon(len(vocabulary), len(bert.labels), table.shape[1])
+        words, pairs = [EDGE, RARE, *vocabulary.words], []
+        for n in range(len(bert.labels)):
+            rows = zip(tensors[f"pairs/{n}"].tolist(), tensors[f"counts/{n}"].tolist(), strict=True)
+            pairs.append(WordPairs({(words[a], words[b]): count for (a, b), count in rows}))
+        advisers = Advisers(
+            lexicon=LexiconReader(network.eval(), vocabulary, bert.pieces, table),
+            filler=GapFillerReader.from_infiller(bert, info["phrases"]),
+            critic=CriticReader.from_infiller(bert),
+            classifier=stored_classifier(artifact),
+            pairs=pairs,
+        )
+        for part in ("lexicon", "filler", "critic"):
+            stored = stored_part(artifact, part)
+            for name, weight in trainable(getattr(advisers, part).model).items():
+                weight.data.copy_(stored[name].reshape(weight.shape))
+        return EditSearch(advisers, Settings(**info["settings"]))

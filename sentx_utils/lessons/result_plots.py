@@ -1,0 +1,245 @@
+"""The pictures of results: the template VAE's studies, and the leaderboard."""
+
+from collections.abc import Callable, Mapping, Sequence
+from statistics import mean
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import textalloc
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from sklearn.decomposition import PCA
+
+from sentx_utils.data.published import WEN_TABLES_5_AND_6
+from sentx_utils.evaluation.leaderboard import COPY, HUMAN, is_ours
+from sentx_utils.evaluation.metrics import HEADINGS, ROW_TITLES
+from sentx_utils.evaluation.studies import Study
+from sentx_utils.lessons.plots import BLUE, COLOURS, GREEN, GREY, ORANGE, PALE, finish, new_figure
+
+Curve = Callable[[float], float]
+
+
+def schedules(curves: Mapping[str, Mapping[str, Curve]], title: str) -> None:
+    """{quantity: {reading: its function of the batch}}. The first reading is the one we use."""
+    figure, axes = new_figure(3.2, len(curves))
+    steps = range(0, 5001, 20)
+    for axis, (quantity, readings) in zip(axes, curves.items(), strict=True):
+        styles = ({"color": BLUE}, {"color": ORANGE, "linestyle": "--"})
+        for (name, curve), style in zip(readings.items(), styles, strict=False):
+            axis.plot(steps, [curve(step) for step in steps], label=name, linewidth=2, **style)
+        axis.set(xlabel="Batch, as the paper counts them", ylabel=quantity, ylim=(-0.05, 1.05))
+        axis.legend()
+    finish(figure, title, "The paper's constants")
+
+
+def latent_use(
+    histories: Mapping[str, Sequence[Mapping[str, float]]], title: str, origin: str = ""
+) -> None:
+    """The KL and the number of active units through training, for up to three models."""
+    figure, axes = new_figure(3.5, 2)
+    styles = ((BLUE, "-"), (ORANGE, "-"), (GREEN, "--"))
+    for (name, history), (colour, dash) in zip(histories.items(), styles, strict=False):
+        frame = pd.DataFrame(history).rolling(max(1, len(history) // 40), min_periods=1).mean()
+        for axis, part in zip(axes, ("kl", "active"), strict=True):
+            axis.plot(frame[part], dash, color=colour, label=name)
+    axes[0].set(xlabel="Step", ylabel="KL (nats a sentence), log scale", yscale="symlog")
+    axes[0].set_yticks([0, 1, 3, 10, 30, 100], ["0", "1", "3", "10", "30", "100"])
+    axes[1].set(xlabel="Step", ylabel="Active units in the batch", ylim=(0, None))
+    axes[0].legend(loc="lower left", fontsize=9)
+    finish(figure, title, origin)
+
+
+def latent_space(
+    clouds: Mapping[str, tuple[np.ndarray, np.ndarray]], labels: Sequence[str], title: str
+) -> None:
+    """{name: (points, a probe's score for each)}: the score against the points' main direction."""
+    figure, axes = new_figure(3.8, len(clouds))
+    mixed = np.random.default_rng(0).permutation(len(labels))  # or one label hides the other
+    hue = np.array(labels)[mixed]
+    for axis, (name, (points, scores)) in zip(axes, clouds.items(), strict=True):
+        (y,) = PCA(1, whiten=True, random_state=0).fit_transform(points).T
+        options: dict[str, Any] = {"palette": COLOURS, "s": 12, "alpha": 0.6, "linewidth": 0}
+        sns.scatterplot(
+            x=scores[mixed], y=y[mixed], hue=hue, ax=axis, legend=axis is axes[0], **options
+        )
+        axis.set(title=name, xlabel="The probe's log odds of positive")
+    axes[0].set(ylabel="Direction of greatest spread")
+    finish(figure, title)
+
+
+def ablations(rows: Study, names: Sequence[str], title: str, origin: str) -> None:
+    """Each variant's mean as a bar, each seed as a dot, and the paper's figure as a diamond."""
+    figure, axes = new_figure(1.7 + 0.4 * len(names), 2, sharey=True)
+    measures = {"accuracy": "Accuracy (%)", "bleu_one": "BLEU, one reference"}
+    for axis, (metric, measure) in zip(axes, measures.items(), strict=True):
+        for y, name in enumerate(names):
+            values: list[Any] = [scores[metric] for scores in rows[name]]
+            bar = axis.barh(y, mean(values), 0.6, color=BLUE, alpha=0.35)
+            (dots,) = axis.plot(values, [y] * len(values), "o", color=BLUE, ms=4)
+            if (quoted := WEN_TABLES_5_AND_6["yelp"].get(name, {}).get(metric)) is not None:
+                (mark,) = axis.plot(quoted, y, "D", mfc="none", mec=ORANGE, mew=1.8, ms=8)
+        axis.set_yticks(range(len(names)), [ROW_TITLES.get(name, name) for name in names])
+        axis.set(xlabel=measure, ylim=(len(names) - 0.5, -0.5))
+        axis.grid(False, axis="y")
+    keys = ["Mean", "One seed", "Quoted from the paper"]
+    figure.legend([bar, dots, mark], keys, loc="outside lower left", ncols=3, frameon=False)
+    finish(figure, title, origin)
+
+
+Rows = Mapping[str, Mapping[str, Any]]
+Points = Mapping[str, tuple[float, float]]
+
+_KINDS = {"This course": (BLUE, "o"), "Published": (GREY, "s"), COPY: (ORANGE, "D")}
+
+
+def _kind(system: str) -> tuple[str, str]:
+    """Its colour and its marker."""
+    return _KINDS["This course" if is_ours(system) else COPY if system == COPY else "Published"]
+
+
+def _dots(axis: Axes, points: Points) -> None:
+    for system, point in points.items():
+        colour, marker = _kind(system)
+        axis.plot(*point, marker, color=colour, ms=5)
+
+
+def _name(axis: Axes, points: Points, others: Points, ink: str = "") -> None:
+    """Label `points`, clear of each other and of `others`. The layout must be final."""
+    if not points:
+        return
+    points = dict(sorted(points.items(), key=lambda item: -item[1][0]))  # the crowd is on the right
+    x, y = np.array([*points.values()]).T
+    all_x, all_y = np.array([*points.values(), *others.values()]).T
+    radii: Any = np.full(len(all_x), 5)  # in pixels
+    textalloc.allocate(
+        *(axis, x, y, [*points]),
+        x_scatter=all_x,
+        y_scatter=all_y,
+        scatter_sizes=radii,
+        textsize=8,
+        textcolor=[ink or _kind(system)[0] for system in points],
+        linecolor="#999999",
+        linewidth=0.7,
+        margin=0.006,
+        min_distance=0.016,
+        max_distance=0.3,
+        nbr_candidates=800,
+        avoid_label_lines_overlap=True,
+        avoid_crossing_label_lines=True,
+    )
+
+
+def leaderboard(rows: Rows, title: str, origin: str) -> None:
+    """Accuracy against BLEU. The systems within 20% of the best GM are named in a close-up."""
+    points = {name: (row["accuracy"], row["bleu"]) for name, row in rows.items() if name != HUMAN}
+    gm = {name: np.sqrt(np.prod(point)) for name, point in points.items()}
+    best = [name for name in points if gm[name] >= 0.8 * max(gm.values())]
+    low, high = (f([points[name] for name in best], axis=0) for f in (np.min, np.max))
+    low, high = low - 0.08 * (high - low) - 1, high + 0.15 * (high - low) + 1
+    inside = {n: p for n, p in points.items() if (low <= p).all() and (p <= high).all()}
+
+    figure, (whole, close) = new_figure(11, rows=2, height_ratios=(5, 6))
+    for axis in (whole, close):
+        _dots(axis, points)
+        people = axis.axvline(rows[HUMAN]["accuracy"], color=GREEN, linestyle=":", zorder=1)
+        axis.set(xlabel="In-domain accuracy (%)", ylabel="BLEU")
+    whole.add_patch(Rectangle(tuple(low), *(high - low), facecolor=PALE, lw=0, zorder=0))
+    whole.set(xlim=(-2, 108), ylim=(-3, None), xticks=range(0, 101, 20), title="Every system")
+    close.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), title="The shaded area")
+    keys = [Line2D([], [], color=c, marker=m, linestyle="") for c, m in _KINDS.values()]
+    names = [*_KINDS, "The accuracy of the references"]
+    whole.legend([*keys, people], names, loc="lower left", fontsize=8)
+
+    def label() -> None:
+        _name(whole, {n: p for n, p in points.items() if n not in inside}, inside)
+        _name(close, inside, {})
+
+    finish(figure, title, origin, label)
+
+
+def families(groups: Mapping[str, Rows], title: str, origin: str) -> None:
+    """Accuracy against BLEU for {a family: its systems}, over curves of equal GM."""
+    figure, (axis,) = new_figure(5.8)
+    accuracies = np.linspace(1, 100, 200)
+    for gm in (20, 40, 60):
+        axis.plot(accuracies, gm**2 / accuracies, ":", color=GREY, lw=0.8)
+        axis.text(100.5, gm**2 / 100, f"GM {gm}", color=GREY, size=8, va="center")
+    points: dict[str, tuple[float, float]] = {}
+    styles = zip("os^DX", (BLUE, GREEN, ORANGE, "black", GREY), strict=True)
+    for (family, rows), (marker, colour) in zip(groups.items(), styles, strict=False):
+        own = {name: (row["accuracy"], row["bleu"]) for name, row in rows.items()}
+        axis.plot(*np.array([*own.values()]).T, marker, color=colour, ms=7, label=family)
+        points |= own
+    axis.set(xlabel="In-domain accuracy (%)", ylabel="BLEU", xlim=(0, 107), ylim=(0, 70))
+    axis.grid(False)
+    axis.legend(loc="lower left")
+    finish(figure, title, origin, lambda: _name(axis, points, {}, "black"))
+
+
+def strength_curve(rows: Rows, curve: Rows, title: str, origin: str) -> None:
+    """{strength: scores} as a line, over the leaderboard's accurate and faithful corner."""
+    points = {
+        name: (row["accuracy"], row["bleu"])
+        for name, row in rows.items()
+        if name != HUMAN and row["accuracy"] > 60 and row["bleu"] > 42
+    }
+    line = {f"Strength {name}": (row["accuracy"], row["bleu"]) for name, row in curve.items()}
+    figure, (axis,) = new_figure(5.5)
+    _dots(axis, points)
+    x, y = np.array([*line.values()]).T
+    axis.plot(x, y, "o-", color=ORANGE, zorder=3, label="Edit search, by strength")
+    for name, point in zip(curve, line.values(), strict=True):
+        axis.annotate(name, point, xytext=(4, 5), textcoords="offset points", color=ORANGE)
+    axis.set(xlabel="In-domain accuracy (%)", ylabel="BLEU")
+    axis.margins(0.08)
+    axis.legend(loc="lower left")
+    finish(figure, title, origin, lambda: _name(axis, points, line))
+
+
+def surprises(sentences: Sequence[Sequence[tuple[str, float]]], title: str) -> None:
+    """One panel for each sentence, with a bar for each of its (token, loss)."""
+    figure, axes = new_figure(3.1, len(sentences), sharey=True)
+    for axis, pairs in zip(axes, sentences, strict=True):
+        tokens, losses = zip(*pairs, strict=True)
+        axis.bar(range(len(tokens)), losses, color=BLUE)
+        axis.set_xticks(range(len(tokens)), [token.strip() for token in tokens], rotation=60)
+        axis.set(title=f"Perplexity {np.exp(np.mean(losses)):,.0f}")
+        axis.grid(False, axis="x")
+    axes[0].set(ylabel="Surprisal (nats)")
+    finish(figure, title, "GPT-2, on model-written sentences")
+
+
+def correlations(panels: Mapping[str, Rows], title: str, origin: str) -> None:
+    """For each data set, a heat map of {metric: {criterion: correlation}}."""
+    figure, axes = new_figure(4.4, len(panels), sharey=True)
+    for axis, (name, rows) in zip(axes, panels.items(), strict=True):
+        frame = pd.DataFrame(rows).T.rename(index=HEADINGS, columns=str.title)
+        options: dict[str, Any] = {"annot": True, "fmt": "z.2f", "cbar": False, "linewidths": 2}
+        colours = sns.blend_palette([ORANGE, "white", BLUE], as_cmap=True)
+        sns.heatmap(frame, vmin=-0.7, vmax=0.7, cmap=colours, ax=axis, **options)
+        axis.set(title=name, xlabel="What people rated")
+        axis.grid(False)
+    axes[0].set(ylabel="Metric")
+    finish(figure, title, origin)
+
+
+def against_people(
+    rows: Rows, people: Rows, pairs: Mapping[str, str], title: str, origin: str
+) -> None:
+    """For each {metric: criterion}, the rated systems' scores against their mean ratings."""
+    figure, axes = new_figure(3.8, len(pairs), sharey=True)
+    styles = list(zip(people, "os^DvPX<", sns.color_palette("colorblind"), strict=False))
+    for axis, (metric, criterion) in zip(axes, pairs.items(), strict=True):
+        for system, marker, colour in styles:
+            if rows[system][metric] is not None:
+                point = rows[system][metric], people[system][criterion]
+                axis.plot(*point, marker, color=colour, ms=9, mec="white", mew=0.5, label=system)
+        unit = " (lower is better)" if metric == "perplexity" else ""
+        axis.set(title=criterion.title(), xlabel=HEADINGS[metric] + unit, ylim=(1.8, 5))
+        axis.margins(0.1)
+    axes[0].set(ylabel="Mean rating, from 1 to 5")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    finish(figure, title, origin)

@@ -1,0 +1,37 @@
+import pytest
+from notebook_tools import with_solutions
+
+from sentx_utils.commands.run import course_notebooks, run_course
+
+BUILDS_ON = {3: [2], 4: [3], 6: [4, 5], 7: [3]}  # whose saved models each notebook loads
+
+
+class Course(dict):
+    """{number: the notebook's executed copy, its exercises solved}. Each runs when first asked."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for name in ("solved", "cwd"):
+            (folder / name).mkdir()
+
+    def __missing__(self, number):
+        for earlier in BUILDS_ON.get(number, []):
+            self[earlier]
+        solved = with_solutions(course_notebooks()[number], self.folder / "solved")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SENTX_HOME", str(self.folder / "home"))
+            out, cwd = self.folder / "out", self.folder / "cwd"
+            [self[number]] = run_course([str(solved)], "smoke", "auto", out, cwd)
+        return self[number]
+
+
+@pytest.fixture(scope="session")
+def one_run(tmp_path_factory):
+    return Course(tmp_path_factory.mktemp("course"))
+
+
+@pytest.fixture
+def course(one_run, monkeypatch):
+    """The one run of the course on `smoke`. A test that runs more shares its SENTX_HOME."""
+    monkeypatch.setenv("SENTX_HOME", str(one_run.folder / "home"))
+    return one_run

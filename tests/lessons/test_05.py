@@ -1,0 +1,60 @@
+"""Notebook 05, executed by papermill on the `smoke` profile."""
+
+import pytest
+from notebook_tools import after, group_of, printed, rows
+
+from sentx_utils.commands.run import find_notebook, run_notebook
+
+pytestmark = group_of(5)
+
+
+def test_05_the_sentence_vae_lives_and_its_kl_is_why(course):
+    (draws,) = rows(course[5], "draws").values()
+    assert draws["proper (%)"] > 75 and draws["different proper ones"] > 120
+    walk = {share: row["decodes as"] for share, row in rows(course[5], "walk").items()}
+    assert walk["0% of the way"] == "the soup was cold and bland"
+    assert walk["100% of the way"] == "we loved the friendly waiter"
+    assert len(set(walk.values())) > 2
+    free, priced, dear = rows(course[5], "retrained").values()
+    assert free["proper (%)"] < priced["proper (%)"] and dear["KL"] < 1 < priced["KL"]
+
+
+def test_05_the_template_vae_collapses_unless_its_penalty_is_eased(course):
+    steps = rows(course[5], "by hand")
+    assert steps["Step 99"]["reconstruction"] < steps["Step 0"]["reconstruction"]
+    annealed, free_bits, none = (row["KL (nats)"] for row in rows(course[5], "latent").values())
+    assert annealed < 1 and 4 < free_bits < none
+
+
+def test_05_the_vae_flips_and_shows_its_limits(course):
+    scores = rows(course[5], "vae")
+    plain, light = (scores[f"Your VAE, {n}"] for n in ("the paper's decoding", "lightest touch"))
+    assert plain["accuracy"] > scores["Copy the input"]["accuracy"] + 25
+    assert light["accuracy"] > scores["Copy the input"]["accuracy"] + 25
+    assert min(light["bleu"], plain["bleu"]) > 20  # 16 sentences are too few to rank the two
+    (both,) = rows(course[5], "no slot").values()
+    assert both["To positive"] == both["To negative"]
+    unknown = "The soup was execrable."
+    assert rows(course[5], "limits")[unknown] == {"Shipped VAE": unknown}
+
+
+@pytest.mark.slow
+def test_05_runs_alone_and_can_rerun_its_study(course, empty_home, tmp_path):
+    code = """from sentx_utils.evaluation import studies as study
+study.VARIANTS = dict.fromkeys(study.VARIANTS, study.WHOLE)
+study.VARIANTS["No template"] = study.VAE_ABLATIONS["No template"]"""
+    path = after(code, "05", tmp_path)
+    alone = run_notebook(path, tmp_path / "out", PROFILE="smoke", SWEEP="rerun")
+    assert rows(alone, "vae") == rows(course[5], "vae")
+    bleu = {name: float(row["bleu_one"]) for name, row in rows(alone, "ablations").items()}
+    assert bleu["No template"] + 10 < bleu["Whole method"]
+    wmd = {name: float(row["wmd"]) for name, row in rows(alone, "ablations").items()}
+    assert wmd["No template"] > wmd["Whole method"]
+
+
+@pytest.mark.slow
+def test_05_can_use_the_shipped_model_and_a_users_vectors(course, tmp_path):
+    (tmp_path / "mine.txt").write_text("soup 1 2 3\nbland 3 2 1\n", encoding="utf-8")
+    options = {"PROFILE": "smoke", "MODEL": "shipped", "VECTORS": str(tmp_path / "mine.txt")}
+    output = printed(run_notebook(find_notebook("05"), tmp_path, **options))
+    assert "vectors of 3 numbers, read from mine.txt" in output and "· Template VAE" not in output

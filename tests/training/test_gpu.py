@@ -1,0 +1,212 @@
+"""What can be known of the GPU paths with no GPU: a pretend device, fp16 on a CPU, and mocks."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import nbformat
+import pytest
+import torch
+from notebook_tools import with_solutions
+from sentx_utils.training.loop import train
+
+from sentx_utils import SentxError, course
+from sentx_utils.commands.run import course_notebooks
+from sentx_utils.methods.edit_search import EditSearch
+from sentx_utils.methods.edit_search.train import train_advisers
+from sentx_utils.methods.mask_and_infill import train_ac_mlm, train_ac_mlm_ss, train_cnn
+from sentx_utils.methods.masking import train_maskers
+from sentx_utils.profiles import PROFILES, EditSchedules, Schedule, with_adapters
+from sentx_utils.training import folders, hardware
+
+on_the_pinned_torch = pytest.mark.skipif(
+    tuple(map(int, torch.__version__.split(".")[:2])) < (2, 13),
+    reason="the pretend device needs torch 2.13",
+)
+PREAMBLE = """import torch
+from torch import nn
+from sentx_utils.training import hardware
+device = hardware.device()
+"""
+PLANTED = {
+    "a_mask_on_the_cpu": "torch.ones(3, device=device) * torch.ones(3)",
+    "a_batch_on_the_cpu": "nn.Embedding(4, 2).to(device)(torch.tensor([1]))",
+    "numpy_on_the_device": "torch.ones(3, device=device).numpy()",
+    "lengths_on_the_device": "nn.utils.rnn.pack_padded_sequence("
+    "torch.ones(2, 1, 1, device=device), torch.tensor([2], device=device))",
+}
+OTHERS = {
+    "rnn_in_eval_mode": """lstm = nn.LSTM(1, 1).to(device).eval()
+lstm(torch.ones(2, 1, 1, device=device))[0].sum().backward()""",
+    "lora": """from sentx_utils.methods.mask_and_infill import Adapter
+Adapter(nn.Linear(4, 4).to(device), 2)(torch.ones(4, device=device))""",
+    "search": """from device import events
+from sentx_utils.data.corpora import load_corpus
+from sentx_utils.methods.edit_search.train import load_search
+search, dev = load_search(), load_corpus("starter").dev.take(range(8))
+events.clear()
+outputs = search(dev.sentences, dev.labels, ["positive"] * 8)
+print(sum(new != old for new, old in zip(outputs, dev.sentences)), "changed")""",
+}
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pretend")
+    paths = [with_solutions(path, folder) for path in course_notebooks()]
+    for name, code in (PLANTED | OTHERS).items():
+        paths.append(folder / f"{name}.ipynb")
+        cells = [nbformat.v4.new_code_cell(PREAMBLE + code)]
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), paths[-1])
+    script = Path(__file__).parents[1] / "pretend" / "run_cells.py"
+    env = os.environ | {"SENTX_HOME": str(folder / "home"), "SENTX_PRECISION": "fp32"}
+    command = [sys.executable, script, "report.json", *paths]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, timeout=1500)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
+    return json.loads((folder / "report.json").read_text(encoding="utf-8"))
+
+
+@on_the_pinned_torch
+@pytest.mark.xdist_group("pretend")
+class TestOnAPretendGPU:
+    @pytest.mark.parametrize("path", course_notebooks(), ids=lambda path: path.stem)
+    def test_every_cell_and_solution_runs(self, reports, path):
+        report = reports[path.stem]
+        assert report["error"] is None, report["error"]
+        assert "on pretend in fp32" in report["printed"] and report["cells"] > 8
+        assert "same device" not in report["printed"]  # an exercise's check prints its errors
+        assert "RNN backward in eval mode" not in report
+
+    @pytest.mark.parametrize("name", PLANTED)
+    def test_a_planted_mistake_fails(self, reports, name):
+        last = reports[name]["error"].splitlines()[-1]
+        assert any(word in last for word in ("same device", "numpy", "CPU int64")), last
+
+    def test_what_cudnn_refuses_is_counted(self, reports):
+        assert reports["rnn_in_eval_mode"]["RNN backward in eval mode"] >= 1
+
+    def test_lora_is_made_where_its_layer_is(self, reports):
+        assert reports["lora"]["error"] is None
+
+    def test_edit_search_seldom_waits_for_the_device(self, reports):
+        assert int(reports["search"]["printed"].split()[-2]) >= 6
+        assert 0 < reports["search"]["waits"] / 8 < 15
+
+
+def test_every_bert_stage_trains_in_fp16_and_the_precision_may_then_change(smoke, monkeypatch):
+    brief = Schedule(epochs=1, max_steps=3, batch_size=4, learning_rate=1e-3)
+    editing = EditSchedules(lexicon=brief, filler=brief, critic=brief)
+    schedules = dict.fromkeys(("classifier", "cnn", "ac_mlm", "soft_sampling"), brief)
+    run = replace(smoke, profile=replace(smoke.profile, editing=editing, **schedules), seed=16)
+    monkeypatch.setenv("SENTX_DEVICE", "cpu")
+    monkeypatch.setenv("SENTX_PRECISION", "fp16")
+    masker = train_maskers(run)[0]
+    start = train_ac_mlm(run, masker)
+    soft = train_ac_mlm_ss(run, masker, start, train_cnn(run))
+    search = EditSearch(train_advisers(run, start))
+    assert len(search([["cold", "soup", "."]], ["negative"], ["positive"])[0]) >= 2
+    assert any(not torch.equal(soft.weights[name], w) for name, w in start.weights.items())
+    for model in (soft.model.model, search.advisers.filler.model, search.advisers.critic.model):
+        assert all(w.dtype == torch.float32 and w.isfinite().all() for w in model.parameters())
+        ups = [w for name, w in model.named_parameters() if name.endswith(".up")]
+        assert ups and any(w.any() for w in ups)
+
+    seen = []
+
+    def loss(model, batch):
+        seen.append(model(torch.ones(1)).dtype)
+        return {"loss": model(torch.ones(1)).sum()}
+
+    for precision in ("fp32", "bf16", "fp16"):
+        monkeypatch.setenv("SENTX_PRECISION", precision)
+        train(torch.nn.Linear(1, 1), loss, list, [1], brief, name="Toy", mixed_precision=True)
+    assert seen == [torch.float32, torch.bfloat16, torch.float16]
+
+
+def test_fp16_keeps_a_gradient_that_would_round_to_zero(monkeypatch):
+    monkeypatch.setenv("SENTX_DEVICE", "cpu")
+    monkeypatch.setenv("SENTX_PRECISION", "fp16")
+    model = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.ones_(model.weight)
+
+    def loss(model, batch):
+        return {"loss": 1e-8 * model(torch.ones(1)).float().sum()}  # fp16 ends at 6e-8
+
+    train(model, loss, list, [1], Schedule(1, None, 1, 0.1), name="Toy", mixed_precision=True)
+    assert model.weight.item() == pytest.approx(0.95, abs=0.005)  # 0.1 * g / (g + Adam's 1e-8)
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    """Pretends to a GPU, and gathers the notes."""
+    for name in ("SENTX_DEVICE", "SENTX_PRECISION", "COLAB_RELEASE_TAG"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(hardware, "note", (notes := []).append)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_75", "sm_100", "compute_120"])
+    hardware._fault_of.cache_clear()
+    yield notes
+    hardware._fault_of.cache_clear()
+
+
+def test_a_gpu_too_old_for_torch_means_the_cpu_and_one_note(machine, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (6, 1))
+    assert hardware.device().type == hardware.device().type == "cpu"
+    assert len(machine) == 1 and "too new for a GPU of capability 6.1" in machine[0]
+    monkeypatch.setenv("SENTX_DEVICE", "cuda")
+    with pytest.raises(SentxError, match="SENTX_DEVICE is cuda, but .* too new"):
+        hardware.device()
+
+
+def test_so_does_one_that_fails_its_first_sum(machine, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (13, 0))
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: True)
+    with mock.patch("torch.ones", side_effect=RuntimeError("no kernel image\nmore")):
+        assert hardware.device().type == "cpu"
+    assert machine == ["Using the CPU, as torch cannot compute on the GPU (no kernel image)"]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("cuda", "has no CUDA"), ("mps", "no Apple GPU")])
+def test_asking_for_a_device_that_is_not_there_names_the_cause(monkeypatch, name, cause):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setenv("SENTX_DEVICE", name)
+    with pytest.raises(SentxError, match=cause):
+        hardware.device()
+
+
+def test_colab_is_asked_for_a_gpu_and_told_how_to_get_one(machine, monkeypatch, capsys):
+    for path in course_notebooks():
+        assert nbformat.read(path, 4).metadata["accelerator"] == "GPU"
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(logging.getLogger("sentx"), "handlers", [])
+    course.start("smoke", "auto", 0)
+    assert "Change runtime type" not in capsys.readouterr().out
+    monkeypatch.setenv("COLAB_RELEASE_TAG", "any")
+    course.start("gpu", "starter", 0)
+    printed = capsys.readouterr().out
+    assert "Change runtime type > T4 GPU" in printed and 'set PROFILE to "quick"' in printed
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "took", "wait"), [(5, 0.1, 60), (440, 0.1, 792), (5, 15, 300)]
+)
+def test_checkpoints_are_spaced_by_what_they_cost(tmp_path, megabytes, took, wait):
+    weights = {"w": torch.empty(megabytes * 250_000, device="meta")}
+    checkpoint = folders.Checkpoint(tmp_path, weights, None, None)
+    checkpoint.saved, checkpoint.took = 0, took
+    with mock.patch("time.monotonic", side_effect=[wait - 1, wait + 1]):
+        assert [checkpoint.is_due(), checkpoint.is_due()] == [False, True]
+
+
+def test_the_gpu_profile_has_the_papers_recipes_but_not_for_a_users_small_corpus():
+    gpu, paper = PROFILES["gpu"], PROFILES["paper"]
+    assert gpu.adapter_rank is None and gpu.ac_mlm.learning_rate == paper.ac_mlm.learning_rate
+    assert (gpu.vae.hidden, gpu.vae.width) == (paper.vae.hidden, paper.vae.width)
+    assert with_adapters(gpu).adapter_rank == 8 and with_adapters(paper) is paper
