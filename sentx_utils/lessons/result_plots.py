@@ -11,12 +11,12 @@ import textalloc
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
 from sentx_utils.data.published import WEN_TABLES_5_AND_6
 from sentx_utils.evaluation.leaderboard import COPY, HUMAN, is_ours
 from sentx_utils.evaluation.metrics import HEADINGS, ROW_TITLES
-from sentx_utils.evaluation.studies import Study
 from sentx_utils.lessons.plots import BLUE, COLOURS, GREEN, GREY, ORANGE, PALE, finish, new_figure
 
 Curve = Callable[[float], float]
@@ -70,7 +70,9 @@ def latent_space(
     finish(figure, title)
 
 
-def ablations(rows: Study, names: Sequence[str], title: str, origin: str) -> None:
+def ablations(
+    rows: Mapping[str, Sequence[Mapping[str, Any]]], names: Sequence[str], title: str, origin: str
+) -> None:
     """Each variant's mean as a bar, each seed as a dot, and the paper's figure as a diamond."""
     figure, axes = new_figure(1.7 + 0.4 * len(names), 2, sharey=True)
     measures = {"accuracy": "Accuracy (%)", "bleu_one": "BLEU, one reference"}
@@ -110,9 +112,12 @@ def _name(axis: Axes, points: Points, others: Points, ink: str = "") -> None:
     """Label `points`, clear of each other and of `others`. The layout must be final."""
     if not points:
         return
-    points = dict(sorted(points.items(), key=lambda item: -item[1][0]))  # the crowd is on the right
-    x, y = np.array([*points.values()]).T
-    all_x, all_y = np.array([*points.values(), *others.values()]).T
+    dots = np.array([*points.values(), *others.values()])
+    gaps = cdist(*[axis.transData.transform(dots)] * 2)[: len(points)]  # in pixels
+    # The most crowded choose first. Left till last, they get a place beside a neighbour's dot.
+    order = np.argsort(-np.exp(-gaps / 50).sum(1))
+    points = dict([[*points.items()][i] for i in order])
+    (x, y), (all_x, all_y) = dots[order].T, dots.T
     radii: Any = np.full(len(all_x), 5)  # in pixels
     textalloc.allocate(
         *(axis, x, y, [*points]),
