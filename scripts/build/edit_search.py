@@ -18,10 +18,10 @@ import torch
 from sentx_utils.training.cache import Run
 
 from sentx_utils.data.corpora import Corpus, load_corpus
-from sentx_utils.data.progress import note, show_notes
+from sentx_utils.data.progress import show_notes
 from sentx_utils.errors import require_choice
-from sentx_utils.evaluation.leaderboard import save_beside_people, save_row, update_scores
-from sentx_utils.evaluation.scorer import Scorer, measures, report
+from sentx_utils.evaluation.leaderboard import add_row, update_scores
+from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.evaluation.studies import ROW, ablations, as_transfer, curve
 from sentx_utils.lessons import tune_memory
 from sentx_utils.methods.edit_search import EditSearch
@@ -89,11 +89,7 @@ def main(parts: Sequence[str]) -> None:
         if part in ("yelp", "amazon"):
             corpus = load_corpus(part)
             outputs = Scorer(corpus, "test").rewrite(as_transfer(search))
-            lines = list(map(" ".join, outputs))
-            found = measures(corpus, lines)
-            save_beside_people(corpus, ROW, lines)
-            save_row(ROW, report(corpus, found), {name: m.counts for name, m in found.items()})
-            note(f"{part}: { ({name: round(m.value, 1) for name, m in found.items()}) }")
+            add_row(corpus, ROW, list(map(" ".join, outputs)))
         elif part == "curve":
             update_scores(
                 "search_scores", part, curve(search, Scorer(yelp, "test", CURVE_SENTENCES))

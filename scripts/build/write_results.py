@@ -10,7 +10,6 @@ from sentx_utils.evaluation import reading
 from sentx_utils.evaluation.benchmark import SETS
 from sentx_utils.evaluation.leaderboard import (
     MAIN,
-    PAPERS,
     beside_people,
     ranked_table,
     read_scores,
@@ -18,7 +17,6 @@ from sentx_utils.evaluation.leaderboard import (
     saved_table,
 )
 from sentx_utils.evaluation.metrics import HEADINGS, OUR_OWN, ROW_TITLES
-from sentx_utils.evaluation.ratings import saved_findings
 from sentx_utils.evaluation.studies import (
     LEXICON_SIZES,
     VAE_ABLATIONS,
@@ -36,6 +34,7 @@ from sentx_utils.lessons.show import format_cell
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "docs" / "results.md", *sorted(ROOT.glob("docs/results/*.md"))]
 DATASETS = ("yelp", "amazon")
+PAPERS = ("accuracy_cnn", "bleu_one", "bleu_source", "li_bleu", "multi_bleu", "wmd")
 HEADLINE = (
     *("Copy the input", "Human", "Shipped rewriter (from pairs)", "Shipped edit search"),
     *("Shipped AC-MLM-SS", "Shipped VAE, lightest touch", "Wu fusion AC-MLM-SS", "DualRL", "NAST"),
@@ -75,7 +74,7 @@ def runs() -> str:
 
 
 def correlations(part: str = "correlations") -> str:
-    findings = {dataset: saved_findings(dataset) for dataset in DATASETS}
+    findings = {dataset: read_scores(f"findings/{dataset}") for dataset in DATASETS}
     rows = {
         HEADINGS[metric]: {
             f"{dataset}, {criterion}": f"{value:z.2f}"

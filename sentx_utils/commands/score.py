@@ -109,11 +109,10 @@ def _print_scores(
     if against and not row:
         files[Path(against)] = read_outputs(Path(against), corpus, split)
 
-    from sentx_utils.evaluation.comparison import compare, side_by_side
     from sentx_utils.evaluation.judges import require_short
     from sentx_utils.evaluation.leaderboard import saved_measures
     from sentx_utils.evaluation.metrics import TITLES
-    from sentx_utils.evaluation.scorer import as_text, measures, report, with_gm
+    from sentx_utils.evaluation.scorer import as_text, compare, measures, report, with_gm
 
     for path, lines in files.items():
         require_short(lines, path)
@@ -130,4 +129,4 @@ def _print_scores(
     if as_json:
         print(json.dumps(record))
     else:
-        print(side_by_side(record) if against else as_text(record))
+        print(as_text(record))

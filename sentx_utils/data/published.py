@@ -42,7 +42,7 @@ def _in_test_order(corpus: Corpus, lines: list[str]) -> list[str]:
 
 
 def published_lines(corpus: Corpus, system: str) -> list[str]:
-    """One output for each test sentence of `corpus`, in test order, as its authors wrote it."""
+    """One output for each test sentence of `corpus`, in test order, as it was released."""
     if system not in published_systems(corpus):
         raise SentxError(
             f"{system} released no outputs for {corpus.name}; choose another system or data set."

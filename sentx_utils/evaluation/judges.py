@@ -74,8 +74,8 @@ class InDomainJudge:
 
 
 @cache
-def _load(kind: Any, name: str) -> tuple[Any, Any]:
-    # Always fp32, so that a score does not depend on the machine.
+def load_judge(kind: Any, name: str) -> tuple[Any, Any]:
+    """A tokenizer and its model. Always fp32, so that a score does not depend on the machine."""
     model = pretrained(kind, name).float().to(hardware.device()).eval()
     return pretrained(AutoTokenizer, name), model
 
@@ -103,7 +103,7 @@ def _batches(
 @torch.no_grad()
 def sst_judge(sentences: Sequence[Words]) -> list[str]:
     """ "negative" or "positive", from a DistilBERT that learnt on film reviews."""
-    tokenizer, model = _load(AutoModelForSequenceClassification, SST_JUDGE)
+    tokenizer, model = load_judge(AutoModelForSequenceClassification, SST_JUDGE)
     encoded = tokenizer([detokenize(words) for words in sentences])["input_ids"]
     verdicts = [""] * len(sentences)
     for rows, ids, real in _batches(encoded, "SST judge"):
@@ -113,15 +113,10 @@ def sst_judge(sentences: Sequence[Words]) -> list[str]:
     return verdicts
 
 
-def language_model() -> tuple[Any, Any]:
-    """GPT-2's tokenizer, and GPT-2."""
-    return _load(AutoModelForCausalLM, LANGUAGE_MODEL)
-
-
 @torch.no_grad()
 def surprises(text: str) -> list[tuple[str, float]]:
     """Each of GPT-2's tokens, with -log p(token | the tokens before it)."""
-    tokenizer, gpt2 = language_model()
+    tokenizer, gpt2 = load_judge(AutoModelForCausalLM, LANGUAGE_MODEL)
     ids = torch.tensor([tokenizer.eos_token_id, *tokenizer.encode(text)], device=gpt2.device)
     logits = gpt2(ids[None]).logits[0, :-1]  # position i predicts token i + 1
     losses = F.cross_entropy(logits, ids[1:], reduction="none")
@@ -131,7 +126,7 @@ def surprises(text: str) -> list[tuple[str, float]]:
 @torch.no_grad()
 def sentence_losses(sentences: Sequence[Words]) -> list[tuple[float, int]]:
     """For each sentence, the sum and the number of its `surprises`, computed in batches."""
-    tokenizer, model = _load(AutoModelForCausalLM, LANGUAGE_MODEL)
+    tokenizer, model = load_judge(AutoModelForCausalLM, LANGUAGE_MODEL)
     spoken, result = [i for i, words in enumerate(sentences) if words], [(0.0, 0)] * len(sentences)
     if not spoken:
         return result
@@ -146,15 +141,10 @@ def sentence_losses(sentences: Sequence[Words]) -> list[tuple[float, int]]:
     return result
 
 
-def sentence_encoder() -> tuple[Any, Any]:
-    """MiniLM's tokenizer, and MiniLM."""
-    return _load(AutoModel, SENTENCE_ENCODER)
-
-
 @torch.no_grad()
 def sentence_vectors(sentences: Sequence[Words]) -> torch.Tensor:
     """A vector of length 1 for each sentence: (sentences, 384). A dot product is a cosine."""
-    tokenizer, model = sentence_encoder()
+    tokenizer, model = load_judge(AutoModel, SENTENCE_ENCODER)
     vectors = []
     for start in range(0, len(sentences), 64):
         texts = [detokenize(words) for words in sentences[start : start + 64]]
@@ -169,11 +159,6 @@ def pooled_perplexity(losses: Sequence[tuple[float, int]]) -> float | None:
     """`losses` holds each sentence's summed surprisal, and its number of tokens."""
     tokens = sum(count for _, count in losses)
     return math.exp(sum(loss for loss, _ in losses) / tokens) if tokens else None
-
-
-def perplexity(sentences: Sequence[Words]) -> float | None:
-    """GPT-2's perplexity over all tokens of all the sentences."""
-    return pooled_perplexity(sentence_losses(sentences))
 
 
 # The CNN judge's: the same on every profile, so that scores compare.

@@ -18,7 +18,7 @@ from sentx_utils.data.progress import note
 from sentx_utils.data.published import published_lines, published_systems
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, Measure, bleu_leaving_one_out
-from sentx_utils.evaluation.scorer import NEED_A_REFERENCE, measure, measures, report
+from sentx_utils.evaluation.scorer import NEED_A_REFERENCE, decimals, measure, measures, report
 from sentx_utils.methods import REGISTRY, Method, on_raw_text
 from sentx_utils.methods.mask_and_infill import (
     ACMLMReader,
@@ -61,12 +61,7 @@ def update_scores(name: str, part: str, table: dict[str, Any]) -> None:
 
 COPY, HUMAN = "Copy the input", "Human"
 MAIN = ("accuracy", "accuracy_sst", "bleu", "gm", "perplexity", "rut", "half")
-PAPERS = ("accuracy_cnn", "bleu_one", "bleu_source", "li_bleu", "multi_bleu", "wmd")
 _ORDER = (COPY, HUMAN, "Shipped ", "Our ", "")  # by how a row's name starts
-
-
-def is_ours(system: str) -> bool:
-    return system.startswith(("Shipped ", "Our "))
 
 
 def saved_rows(dataset: str) -> dict[str, dict[str, Any]]:
@@ -89,7 +84,7 @@ def saved_table(
         if name == "gm":
             return f"{round(math.sqrt(row['accuracy'] * row['bleu']), 3):.1f}"
         low, high = row["intervals"][name]
-        figure = f"{row[name]:.{2 if name == 'wmd' else 1}f}"
+        figure = f"{row[name]:.{decimals(name)}f}"
         return f"{figure} ±{(high - low) / 2:.1f}" if spread else figure
 
     caption = f"{dataset.title()}, {rows[HUMAN]['sentences']:,} test sentences"
@@ -121,39 +116,30 @@ def _counts_file(dataset: str, system: str) -> Path:
     return SHIPPED / "leaderboard" / dataset / f"{re.sub(r'[^a-z]+', '-', system.lower())}.npz"
 
 
-def save_row(system: str, record: dict[str, Any], counts: dict[str, Any]) -> None:
-    dataset = record["dataset"]
-    path = _counts_file(dataset, system)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(path, **{name: c.astype(np.float32) for name, c in counts.items()})
-    write_scores(f"leaderboard/{dataset}", saved_rows(dataset) | {system: record})
-
-
-def save_beside_people(corpus: Corpus, system: str, lines: Sequence[str]) -> None:
-    """Save the BLEU on which a system compares with the human row. It takes several references."""
-    if len(corpus.test.references[0]) > 1:
+def add_row(corpus: Corpus, system: str, lines: Sequence[str]) -> None:
+    """Score a system's rewrites of the whole test set, and save its row and its counts."""
+    found, name = measures(corpus, lines), f"leaderboard/{corpus.name}"
+    if len(corpus.test.references[0]) > 1:  # then there is a BLEU that the human row has too
         outputs = None if system == HUMAN else [normalize(line) for line in lines]
         score = bleu_leaving_one_out(outputs, corpus.test.references)
-        update_scores(f"leaderboard/{corpus.name}-one-out", system, {"bleu": score})
-
-
-def add_row(corpus: Corpus, system: str, lines: Sequence[str]) -> None:
-    """Score a system's rewrites of the whole test set, and save its row."""
-    found = measures(corpus, lines)
-    save_beside_people(corpus, system, lines)
+        update_scores(f"{name}-one-out", system, {"bleu": score})
     if system == HUMAN:  # it is the first reference
-        found = {name: m for name, m in found.items() if name not in NEED_A_REFERENCE}
-    save_row(system, report(corpus, found), {name: m.counts for name, m in found.items()})
+        found = {metric: m for metric, m in found.items() if metric not in NEED_A_REFERENCE}
+    path = _counts_file(corpus.name, system)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    counts: dict[str, Any] = {metric: m.counts.astype(np.float32) for metric, m in found.items()}
+    np.savez_compressed(path, **counts)
+    write_scores(name, saved_rows(corpus.name) | {system: report(corpus, found)})
 
 
 def beside_people(dataset: str) -> dict[str, dict[str, float]]:
-    """What `save_beside_people` saved, best first."""
+    """The saved BLEUs with one reference left out, best first."""
     rows = read_scores(f"leaderboard/{dataset}-one-out")
     return dict(sorted(rows.items(), key=lambda item: -item[1]["bleu"]))
 
 
 def saved_measures(dataset: str, system: str) -> dict[str, Measure]:
-    """A saved row in the form that `bootstrap.paired_test` takes. It needs no corpus or judge."""
+    """A saved row in the form that `paired_test` takes. It needs no corpus or judge."""
     require_choice("system", system, saved_rows(dataset))
     with np.load(_counts_file(dataset, system), allow_pickle=False) as counts:
         return {name: measure(name, counts[name].astype(float)) for name in counts}
@@ -163,7 +149,7 @@ MASKERS = ("frequency", "attention", "fusion")
 MODELS = ("AC-MLM", "AC-MLM-SS")
 
 
-def ready_methods(run: Run) -> dict[str, Callable[[], Method]]:
+def _ready_methods(run: Run) -> dict[str, Callable[[], Method]]:
     """{row: a function that loads its method}, for those of ours that need no training."""
 
     @cache
@@ -185,7 +171,7 @@ def ready_methods(run: Run) -> dict[str, Callable[[], Method]]:
     return methods
 
 
-def trained_methods(run: Run) -> dict[str, Callable[[], Method]]:
+def _trained_methods(run: Run) -> dict[str, Callable[[], Method]]:
     """The same for the rest of ours, which the function trains."""
     shipped = (run.profile.name, run.corpus.name) == ("full", "yelp")  # this run made them
     shorter = replace(run, profile=UNSHIPPED) if run.profile.name == "full" else run
@@ -224,7 +210,7 @@ def systems(run: Run) -> dict[str, Callable[[], list[str]]]:
     def rewrite(make: Callable[[], Method]) -> list[str]:
         return list(map(" ".join, make()(test.sentences, test.labels, corpus.targets(test))))
 
-    ours = ready_methods(run) | trained_methods(run)
+    ours = _ready_methods(run) | _trained_methods(run)
     return {
         COPY: lambda: list(map(" ".join, test.sentences)),
         HUMAN: lambda: [" ".join(group[0]) for group in test.references],

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 from sentx_utils.data.corpora import Corpus, Lexicon, Split
-from sentx_utils.text import NEGATIONS, Words
+from sentx_utils.text import Words
 
 _NAMES = {  # in full, and as a column's heading
     "accuracy": ("Accuracy, in-domain judge", "Accuracy (in-domain)"),
@@ -47,8 +47,6 @@ ROW_TITLES = {  # stored keys stay as they are, and a reader sees the field's te
     "The same, critic from the first step": "The same, classifier from the first step",
 }
 OUR_OWN = "† This course's own measure."
-# A metric also reads "n't", spelt either way, which the models see spelt out.
-NEGATORS = NEGATIONS - {"neither"} | {"n't", "t", "less"}
 
 
 def accuracy(verdicts: Sequence[str], targets: Sequence[str]) -> float:
@@ -92,6 +90,9 @@ def rut(sources: Sequence[Words], outputs: Sequence[Words], targets: Sequence[st
     """The share of rewrites that gain the same one word, in the direction where it is largest."""
     ranked = gained_words(sources, outputs, targets).values()
     return max((words[0][1] for words in ranked if words), default=0.0)
+
+
+NEGATORS = {"not", "n't", "t", "no", "nor", "never", "nothing", "hardly", "without", "less"}
 
 
 def half(outputs: Sequence[Words], source_labels: Sequence[str], strong: Lexicon) -> float:
@@ -208,13 +209,11 @@ class Measure:
 
     def resampled(self) -> np.ndarray:
         """The score on test sets drawn with replacement: the same sets for every system."""
-        return np.array([self.combine(times @ self.counts) for times in _draws(len(self.counts))])
-
-
-def _draws(size: int) -> Iterator[np.ndarray]:
-    rng = np.random.default_rng(0)
-    for _ in range(RESAMPLES):
-        yield np.bincount(rng.integers(size, size=size), minlength=size)
+        rng, size, scores = np.random.default_rng(0), len(self.counts), []
+        for _ in range(RESAMPLES):
+            times = np.bincount(rng.integers(size, size=size), minlength=size)
+            scores.append(self.combine(times @ self.counts))
+        return np.array(scores)
 
 
 def interval(measure: Measure) -> tuple[float, float]:

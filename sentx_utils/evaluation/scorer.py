@@ -20,14 +20,7 @@ from sentx_utils.evaluation.judges import (
     sentence_losses,
     sst_judge,
 )
-from sentx_utils.evaluation.metrics import (
-    METRICS,
-    TITLES,
-    Measure,
-    interval,
-    strong_words,
-    word_movers_distance,
-)
+from sentx_utils.evaluation.metrics import LOWER_IS_BETTER, METRICS, TITLES, Measure
 from sentx_utils.methods import Method
 from sentx_utils.methods.template_vae import word_vectors
 from sentx_utils.profiles import PROFILES
@@ -56,7 +49,7 @@ class Scorer:
         self.split = whole.take(self.rows)
         self.targets = corpus.targets(self.split)
         self.references = self.split.references or [[words] for words in self.split.sentences]
-        self.judge, self.strong = InDomainJudge(corpus), strong_words(corpus)
+        self.judge, self.strong = InDomainJudge(corpus), metrics.strong_words(corpus)
         count = len(self.references[0])
         against = f"{count} references" if count > 1 else "1 reference"
         against = against if whole.references else "the source"
@@ -127,7 +120,7 @@ class Scorer:
         self._check(outputs)
         first = [group[0] for group in self.references]
         bags = (map(self.vectors.bag, side) for side in (outputs, first))
-        return list(map(word_movers_distance, *bags))
+        return list(map(metrics.word_movers_distance, *bags))
 
     def neural(self, outputs: Sequence[Words]) -> dict[str, Any]:
         """The two slow judges' verdicts, sentence by sentence. They depend on the outputs alone."""
@@ -239,20 +232,55 @@ def report(
         "split": split,
         "sentences": len(corpus.split(split)),
         **{name: round(found[name].value, 3) if name in found else None for name in names},
-        "intervals": {name: [round(x, 3) for x in interval(m)] for name, m in found.items()},
+        "intervals": {
+            name: [round(x, 3) for x in metrics.interval(m)] for name, m in found.items()
+        },
     }
 
 
-def what_was_scored(record: dict[str, Any]) -> str:
-    split = record.get("split", "test")  # the saved rows name none
-    return f"{corpus_title(record['dataset'])}, {record['sentences']:,} {split} sentences"
+def compare(ours: dict[str, Measure], theirs: dict[str, Measure]) -> dict[str, Any]:
+    """Each metric's gap, ours less theirs, and its p-value. None unless both have the metric."""
+    gaps: dict[str, float | None] = dict.fromkeys(TITLES)
+    p_values: dict[str, float | None] = dict.fromkeys(TITLES)
+    for name in ours.keys() & theirs.keys():
+        gaps[name] = gap = round(ours[name].value - theirs[name].value, 3) or 0.0
+        # A saved row's counts are rounded, and the test would detect even that.
+        p_values[name] = round(metrics.paired_test(ours[name], theirs[name]), 4) if gap else 1.0
+    return {"gaps": gaps, "p_values": p_values}
+
+
+SIGNIFICANT = 0.05
+
+
+def as_text(record: dict[str, Any]) -> str:
+    """A `report` as a table. If it has an `against`, that system stands beside it."""
+    other = record.get("against")
+    what = f"{corpus_title(record['dataset'])}, {record['sentences']:,} {record['split']} sentences"
+    against = f", against {other['system']}" if other else ""
+    lines = [f"{what}{against}; 95% intervals in brackets"]
+    if other:
+        lines.append(f"{'':27}{'Yours':>7}{'Theirs':>25}{'Gap':>25}{'p':>7}")
+    for name in (name for name in TITLES if name in record):
+        line = f"{TITLES[name]:27}{_figure(record, name):25}"
+        if other:
+            line += f"{_figure(other, name):25}{_gap(other, name)}"
+        lines.append(line.rstrip())
+    lines.append(metrics.OUR_OWN)
+    if record["bleu"] is None:
+        lines.append("With no references, the only BLEU is against the source.")
+    if other:
+        lines.append(
+            'The gap is yours less theirs. "Better" or "worse" means '
+            f"p < {SIGNIFICANT} in the paired test."
+        )
+    return "\n".join(lines)
 
 
 def decimals(name: str) -> int:
     return 2 if name == "wmd" else 1
 
 
-def figure(record: dict[str, Any], name: str) -> str:
+def _figure(record: dict[str, Any], name: str) -> str:
     """A metric's value and its interval, so that the values of a column line up."""
     if record[name] is None:
         return f"{'n/a':>7}"
@@ -260,13 +288,9 @@ def figure(record: dict[str, Any], name: str) -> str:
     return f"{record[name]:7.{decimals(name)}f}  [{low}, {high}]"
 
 
-def footnotes(record: dict[str, Any]) -> list[str]:
-    if record["bleu"] is None:
-        return [metrics.OUR_OWN, "With no references, the only BLEU is against the source."]
-    return [metrics.OUR_OWN]
-
-
-def as_text(record: dict[str, Any]) -> str:
-    lines = [f"{what_was_scored(record)}; 95% intervals in brackets"]
-    lines += [f"{title:27}{figure(record, key)}" for key, title in TITLES.items() if key in record]
-    return "\n".join(lines + footnotes(record))
+def _gap(other: dict[str, Any], name: str) -> str:
+    gap, p = other["gaps"][name], other["p_values"][name]
+    if gap is None:
+        return ""
+    verdict = "better" if (gap < 0) == (name in LOWER_IS_BETTER) else "worse"
+    return f"{gap:+7.{decimals(name)}f}{p:7.3f}  {verdict if p < SIGNIFICANT else ''}"

@@ -1,4 +1,4 @@
-"""The pictures of results: the template VAE's studies, and the leaderboard."""
+"""The pictures and tables of results: the template VAE's studies, and the leaderboard."""
 
 from collections.abc import Callable, Mapping, Sequence
 from statistics import mean
@@ -14,9 +14,11 @@ from matplotlib.patches import Rectangle
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
-from sentx_utils.data.published import WEN_TABLES_5_AND_6
-from sentx_utils.evaluation.leaderboard import COPY, HUMAN, is_ours
+from sentx_utils.data.published import NO_OUTPUTS, RATED_SYSTEMS, WEN_TABLES_5_AND_6, WU_TABLE_2
+from sentx_utils.evaluation import leaderboard as saved
+from sentx_utils.evaluation.leaderboard import COPY, HUMAN
 from sentx_utils.evaluation.metrics import HEADINGS, ROW_TITLES
+from sentx_utils.lessons import plots, show
 from sentx_utils.lessons.plots import BLUE, COLOURS, GREEN, GREY, ORANGE, PALE, finish, new_figure
 
 Curve = Callable[[float], float]
@@ -99,7 +101,8 @@ _KINDS = {"This course": (BLUE, "o"), "Published": (GREY, "s"), COPY: (ORANGE, "
 
 def _kind(system: str) -> tuple[str, str]:
     """Its colour and its marker."""
-    return _KINDS["This course" if is_ours(system) else COPY if system == COPY else "Published"]
+    ours = system.startswith(("Shipped ", "Our "))
+    return _KINDS["This course" if ours else COPY if system == COPY else "Published"]
 
 
 def _dots(axis: Axes, points: Points) -> None:
@@ -217,24 +220,74 @@ def surprises(sentences: Sequence[Sequence[tuple[str, float]]], title: str) -> N
     finish(figure, title, "GPT-2, on model-written sentences")
 
 
-def correlations(panels: Mapping[str, Rows], title: str, origin: str) -> None:
-    """For each data set, a heat map of {metric: {criterion: correlation}}."""
-    figure, axes = new_figure(4.4, len(panels), sharey=True)
-    for axis, (name, rows) in zip(axes, panels.items(), strict=True):
-        frame = pd.DataFrame(rows).T.rename(index=HEADINGS, columns=str.title)
-        options: dict[str, Any] = {"annot": True, "fmt": "z.2f", "cbar": False, "linewidths": 2}
-        colours = sns.blend_palette([ORANGE, "white", BLUE], as_cmap=True)
-        sns.heatmap(frame, vmin=-0.7, vmax=0.7, cmap=colours, ax=axis, **options)
-        axis.set(title=name, xlabel="What people rated")
-        axis.grid(False)
-    axes[0].set(ylabel="Metric")
-    finish(figure, title, origin)
+def saved_scores(dataset: str, columns: Sequence[str], systems: Sequence[str]) -> None:
+    """Some rows and columns of the saved leaderboard."""
+    rows, caption = saved.saved_table(dataset, columns, systems)
+    show.table(rows, f"Saved full run. {caption}")
 
 
-def against_people(
-    rows: Rows, people: Rows, pairs: Mapping[str, str], title: str, origin: str
-) -> None:
-    """For each {metric: criterion}, the rated systems' scores against their mean ratings."""
+def saved_leaderboard(dataset: str) -> None:
+    """All of it, as a picture and as a ranked table."""
+    origin = f"Saved full run. {saved.saved_table(dataset)[1]}"
+    leaderboard(saved.saved_rows(dataset), f"Accuracy against BLEU, on {dataset.title()}", origin)
+    rows, caption = saved.ranked_table(dataset)
+    show.table(rows, f"Saved full run. {caption}", name=f"{dataset} leaderboard")
+
+
+def best_bleus(dataset: str) -> None:
+    rows = saved.saved_rows(dataset)
+    best = sorted(rows, key=lambda system: -(rows[system]["bleu"] or 0))[:4]
+    saved_scores(dataset, ["bleu", "accuracy_sst"], best)
+
+
+def one_reference_out() -> None:
+    caption = "Saved full run. Yelp, all test sentences; one reference left out"
+    show.table(saved.beside_people("yelp"), caption, name="one out")
+
+
+def beside_table_2(dataset: str) -> None:
+    """Li's BLEU of the outputs that Li et al. released, and what Wu et al. print for them."""
+    ours, quoted = saved.saved_rows(dataset), WU_TABLE_2[dataset]
+    rows = {
+        s: {"li_bleu": ours[s]["li_bleu"], "Quoted": quoted[s]["li_bleu"]} for s in RATED_SYSTEMS
+    }
+    show.table(rows, f"Saved full run. {dataset.title()}, all test sentences", name="table 2")
+
+
+def only_quoted() -> None:
+    show.table(NO_OUTPUTS, "Quoted, not measured")
+
+
+def _finding(dataset: str, part: str) -> Any:
+    return saved.read_scores(f"findings/{dataset}")[part]
+
+
+def amazon_judge() -> None:
+    """Its most telling words, and its verdicts on sentences that differ only in the product."""
+    panels = {
+        f"Evidence for {k}": words for k, words in _finding("amazon", "telling words").items()
+    }
+    title = "Amazon's judge has learnt what is being sold"
+    plots.bars(panels, "The word's weight", title, "Saved full run. Amazon's in-domain judge")
+    verdicts = {text: {"verdict": label} for text, label in _finding("amazon", "probes").items()}
+    show.table(verdicts, "Saved. The same judge, on model-written sentences")
+
+
+def amazon_gained_words() -> None:
+    panels = {f"To {label}": words for label, words in _finding("amazon", "gained words").items()}
+    title = "To fool Amazon's judge, change the product"
+    origin = "Saved full run. Wu fusion AC-MLM-SS on Amazon"
+    plots.bars(panels, "Rewrites that gain the word (%)", title, origin)
+
+
+def crowd_means(dataset: str) -> None:
+    caption = f"Saved. Li et al.'s crowd workers on {dataset.title()}; success in per cent"
+    show.table(_finding(dataset, "people"), caption, name="people")
+
+
+def against_people(pairs: Mapping[str, str], title: str) -> None:
+    """For each {metric: criterion}, the rated Yelp systems' scores against their mean ratings."""
+    rows, people = saved.saved_rows("yelp"), _finding("yelp", "people")
     figure, axes = new_figure(3.8, len(pairs), sharey=True)
     styles = list(zip(people, "os^DvPX<", sns.color_palette("colorblind"), strict=False))
     for axis, (metric, criterion) in zip(axes, pairs.items(), strict=True):
@@ -247,4 +300,28 @@ def against_people(
         axis.margins(0.1)
     axes[0].set(ylabel="Mean rating, from 1 to 5")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    finish(figure, title, origin)
+    finish(figure, title, "Scores: saved full run. Ratings: Li et al.'s crowd workers")
+
+
+def correlations() -> None:
+    """For each data set, a heat map of each metric's correlation with each of the ratings."""
+    figure, axes = new_figure(4.4, 2, sharey=True)
+    colours = sns.blend_palette([ORANGE, "white", BLUE], as_cmap=True)
+    options: dict[str, Any] = {"annot": True, "fmt": "z.2f", "cbar": False, "linewidths": 2}
+    for axis, dataset in zip(axes, ("yelp", "amazon"), strict=True):
+        frame = pd.DataFrame(_finding(dataset, "correlations")).T
+        frame = frame.rename(index=HEADINGS, columns=str.title)
+        sns.heatmap(frame, vmin=-0.7, vmax=0.7, cmap=colours, ax=axis, **options)
+        axis.set(title=dataset.title(), xlabel="What people rated")
+        axis.grid(False)
+    axes[0].set(ylabel="Metric")
+    origin = "Saved. Spearman's correlation, negated where lower is better. † Our own measure"
+    finish(figure, "How well each metric agrees with each rating", origin)
+
+
+def learned_correlations(dataset: str) -> None:
+    rows = {
+        HEADINGS[metric]: {criterion: f"{value:z.2f}" for criterion, value in row.items()}
+        for metric, row in _finding(dataset, "learned").items()
+    }
+    show.table(rows, f"Saved. Spearman's correlation on {dataset.title()}", name="learned")

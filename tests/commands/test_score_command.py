@@ -17,8 +17,8 @@ from sentx_utils.commands import main
 from sentx_utils.data.corpora import read_starter
 from sentx_utils.data.published import published_lines
 from sentx_utils.evaluation import leaderboard, scorer
-from sentx_utils.evaluation.comparison import compare
 from sentx_utils.evaluation.metrics import Measure, paired_test
+from sentx_utils.evaluation.scorer import compare
 from sentx_utils.tables import EXAMPLE, read_own
 from sentx_utils.text import detokenize
 

@@ -20,7 +20,6 @@ from sentx_utils.commands import main
 from sentx_utils.data import hub, published, sources
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.data.sources import Source, Unavailable, fetch
-from sentx_utils.evaluation.ratings import beside_the_metrics
 from sentx_utils.methods.edit_search.train import SHIPPED_SEARCH, load_search
 from sentx_utils.profiles import BART_BASE, BERT_BASE
 from sentx_utils.training import folders
@@ -135,8 +134,8 @@ def test_a_missing_published_file_costs_only_its_row(yelp, monkeypatch):
 
     monkeypatch.setattr(published, "fetch", all_but_one)
     monkeypatch.setattr(published, "note", (notes := []).append)
-    rated = beside_the_metrics("yelp", published.crowd_ratings(yelp))
-    assert set(rated["system"]) == set(published.RATED_SYSTEMS) - {"DeleteOnly"}
+    rated = published.crowd_ratings(yelp)
+    assert set(rated["system"]) == {"Human", *published.RATED_SYSTEMS} - {"DeleteOnly"}
     assert notes == ["NOTICE: left out: DeleteOnly. Could not download it."]
 
 

@@ -4,16 +4,17 @@ from dataclasses import replace
 import pytest
 import torch
 from pytest import approx
+from transformers import AutoModelForCausalLM
 
 from sentx_utils import SentxError
 from sentx_utils.data.corpora import Split
 from sentx_utils.data.published import published_outputs
 from sentx_utils.evaluation import judges, metrics
+from sentx_utils.evaluation.leaderboard import read_scores
 from sentx_utils.evaluation.metrics import mask_quality, strong_words
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.studies import saved_scores, saved_vae_scores
 from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
-from sentx_utils.methods.template_vae import VAEFolder
+from sentx_utils.methods.template_vae import load_vae
 from sentx_utils.text import normalize
 
 
@@ -56,14 +57,15 @@ def test_strong_words_and_mask_quality(smoke):
 
 
 def test_perplexity_agrees_with_the_models_own_loss():
-    tokenizer, model = judges.language_model()
+    tokenizer, model = judges.load_judge(AutoModelForCausalLM, judges.LANGUAGE_MODEL)
     texts, total, count = ["I didn't like the soup at all.", "Fine!"], 0, 0
     for text in texts:
         ids = torch.tensor([tokenizer.encode(tokenizer.eos_token + text)], device=model.device)
         total += model(ids, labels=ids).loss.item() * (ids.shape[1] - 1)
         count += ids.shape[1] - 1
-    assert judges.perplexity([*lines(*texts), []]) == approx(math.exp(total / count), rel=1e-3)
-    assert judges.perplexity([[]]) is None
+    each = judges.sentence_losses([*lines(*texts), []])
+    assert judges.pooled_perplexity(each) == approx(math.exp(total / count), rel=1e-3)
+    assert judges.pooled_perplexity(judges.sentence_losses([[]])) is None
     tokens, losses = zip(*judges.surprises(texts[0]), *judges.surprises(texts[1]), strict=True)
     assert "".join(tokens) == "".join(texts) and sum(losses) == approx(total, rel=1e-4)
 
@@ -102,10 +104,11 @@ def test_the_shipped_classifier_is_accurate_and_its_masks_small_and_right(yelp):
     assert quality["words masked"] <= 2 and quality["strong words caught"] >= 85
 
 
+@pytest.mark.slow
 def test_the_saved_scores_are_those_of_the_shipped_model(yelp):
     scorer = Scorer(yelp, "test")
     outputs = scorer.rewrite(MaskAndInfillFolder().method("ac-mlm-ss"))
-    saved = saved_scores()["test"]["rows"]["Shipped AC-MLM-SS"]
+    saved = read_scores("scores")["test"]["rows"]["Shipped AC-MLM-SS"]
     accuracy = metrics.accuracy(scorer.judge(outputs), scorer.targets)
     assert accuracy == approx(saved["accuracy"], abs=1)  # bf16 breaks a few ties differently
     assert metrics.bleu(outputs, scorer.references) == approx(saved["bleu"], abs=0.3)
@@ -113,6 +116,6 @@ def test_the_saved_scores_are_those_of_the_shipped_model(yelp):
 
 def test_the_saved_scores_are_those_of_the_shipped_vae(yelp):
     scorer = Scorer(yelp, "test")
-    scores = scorer.brief(scorer.rewrite(VAEFolder().method))
-    saved = saved_vae_scores()["test"]["rows"]["Shipped VAE, lightest touch"]
+    scores = scorer.brief(scorer.rewrite(load_vae()))
+    saved = read_scores("vae_scores")["test"]["rows"]["Shipped VAE, lightest touch"]
     assert scores == approx({name: saved[name] for name in scores}, abs=0.4)

@@ -9,20 +9,20 @@ import pandas as pd
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from leaderboard import COMPARED, beside_the_metrics, correlations
 from nltk.metrics import AnnotationTask, interval_distance
 from openpyxl import load_workbook
 from pytest import approx
 
 from sentx_utils import SentxError
 from sentx_utils.data.published import CRITERIA, crowd_ratings
-from sentx_utils.evaluation import agreement
 from sentx_utils.evaluation import ratings as rating_sheets
+from sentx_utils.evaluation.leaderboard import read_scores
 from sentx_utils.evaluation.ratings import (
     class_results,
     export_sheet,
     krippendorff_alpha,
     read_sheets,
-    saved_findings,
 )
 
 SOURCES = [f"Source {i}, café" for i in range(20)]
@@ -182,9 +182,9 @@ def test_unreadable_files_get_clear_errors(study):
 
 
 def test_a_correlation_is_of_ranks_and_positive_means_agreement():
-    rated = pd.DataFrame(dict.fromkeys(agreement.COMPARED, (1, 10, 100, 1000)))
+    rated = pd.DataFrame(dict.fromkeys(COMPARED, (1, 10, 100, 1000)))
     rated[list(CRITERIA)] = [[1, 4, 1], [2, 3, 3], [3, 2, 2], [4, 1, 4]]
-    found = agreement.correlations(rated)
+    found = correlations(rated)
     assert found["bleu"] == approx({"grammar": 1, "sentiment": -1, "content": 1 - 6 * 2 / 60})
     assert found["perplexity"]["grammar"] == approx(-1)
 
@@ -196,6 +196,6 @@ def test_the_crowds_success_rates_are_li_et_als(name, human, best, request):
     assert systems.size().tolist() == [400] * 8
     success = systems["success"].mean()
     assert success[["Human", "DeleteAndRetrieve"]].tolist() == approx([human, best], abs=0.7)
-    found = agreement.correlations(agreement.beside_the_metrics(name, ratings))
-    for metric, saved in saved_findings(name)["correlations"].items():
+    found = correlations(beside_the_metrics(name, ratings))
+    for metric, saved in read_scores(f"findings/{name}")["correlations"].items():
         assert found[metric] == approx(saved, abs=0.001)

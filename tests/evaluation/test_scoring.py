@@ -3,8 +3,10 @@
 import json
 import math
 from dataclasses import replace
+from functools import partial
 from statistics import mean
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,6 @@ from hypothesis import strategies as st
 from nltk.translate.bleu_score import corpus_bleu
 from pytest import approx
 from scipy.stats import binomtest, wasserstein_distance
-from sentx_utils.training.cache import Run
 
 from sentx_utils import SentxError, transfer
 from sentx_utils.commands import main
@@ -25,11 +26,11 @@ from sentx_utils.evaluation.judges import sentence_vectors
 from sentx_utils.evaluation.leaderboard import systems
 from sentx_utils.evaluation.metrics import Measure, interval, paired_test
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.studies import saved_vae_scores
-from sentx_utils.lessons import baselines
-from sentx_utils.methods.registry import REGISTRY
+from sentx_utils.lessons import baselines, plots, result_plots
+from sentx_utils.methods import REGISTRY, on_raw_text
 from sentx_utils.profiles import PROFILES
 from sentx_utils.text import normalize
+from sentx_utils.training import Run
 
 FOUR_REFERENCES = {  # computed with another implementation
     "TemplateBased": 45.4,
@@ -136,7 +137,8 @@ def test_the_leaderboard_has_every_system_and_each_row_follows_from_its_counts(n
 
 def test_the_leaderboard_agrees_with_the_build_that_was_told_the_labels():
     name = "Shipped VAE, the paper's decoding"
-    row, built = leaderboard.saved_rows("yelp")[name], saved_vae_scores()["test"]["rows"][name]
+    row = leaderboard.saved_rows("yelp")[name]
+    built = leaderboard.read_scores("vae_scores")["test"]["rows"][name]
     del built["gm"]
     assert {metric: row[metric] for metric in built} == approx(built, abs=0.2)
 
@@ -144,13 +146,11 @@ def test_the_leaderboard_agrees_with_the_build_that_was_told_the_labels():
 @pytest.mark.parametrize("method", ["template-vae", "ac-mlm-ss", "edit-search", "rewriter"])
 def test_a_shipped_row_is_what_transfer_gives(yelp, method):
     rows = yelp.test.sample_rows(30)
-    some = yelp.test.take(rows)
-    texts = map(" ".join, some.sentences)
-    outputs = [
-        transfer(text, to, method) for text, to in zip(texts, yelp.targets(some), strict=True)
-    ]
+    outputs = Scorer(yelp, "test", among=rows).rewrite(
+        on_raw_text(partial(transfer, method=method))
+    )
     saved = leaderboard.saved_measures("yelp", REGISTRY[method].row)["bleu"].counts[rows].tolist()
-    counts = list(map(metrics.bleu_counts, map(normalize, outputs), some.references))
+    counts = list(map(metrics.bleu_counts, outputs, yelp.test.take(rows).references))
     assert sum(a == b for a, b in zip(saved, counts, strict=True)) >= 27  # bf16 breaks ties
 
 
@@ -162,6 +162,20 @@ def test_the_ranked_table_is_by_gm_and_stars_the_best_system():
     for metric, pick in {"bleu": max, "perplexity": min}.items():
         best = pick(ranked, key=lambda system: rows[system][metric])  # noqa: B023
         assert [system for system in table if "★" in (table[system][metric] or "")] == [best]
+
+
+def test_a_label_in_the_crowd_is_nearer_its_own_dot_than_its_neighbours(monkeypatch):
+    monkeypatch.setattr(plt, "show", lambda: None)
+    rows = leaderboard.saved_rows("yelp")
+    with plt.rc_context():
+        plots.use_theme()
+        result_plots.leaderboard(rows, "", "")
+    close = plt.gcf().axes[1]
+    middles = {t.get_text(): t.get_window_extent().get_points().mean(0) for t in close.texts}
+    pair = ["DualRL", "RACoLN"]
+    dots = close.transData.transform([(rows[s]["accuracy"], rows[s]["bleu"]) for s in pair])
+    plt.close()
+    assert [np.linalg.norm(dots - middles[s], axis=1).argmin() for s in pair] == [0, 1]
 
 
 def test_leaving_one_reference_out():
@@ -206,35 +220,6 @@ def test_the_references_and_silence_are_the_two_extremes(smoke):
     assert (best["bleu"].value, best["wmd"].value) == approx((100, 0), abs=1e-6)
     assert best["accuracy_cnn"].value > 75
     assert worst["bleu"].value == worst["rut"].value == 0 and "perplexity" not in worst
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (b"", "has 0 lines, but the starter test set has 120"),
-        (b"good\n" * 121, "has 121 lines"),
-        (b"bad\tgood\t0\n" * 120, "columns separated by tabs"),
-        (b"PK\x03\x04\0\0", "not plain text"),
-        (b"good\n" * 119 + b"very " * 600, "outputs.txt has over 512 word pieces"),
-        (None, "No such file"),
-    ],
-)
-def test_a_bad_outputs_file_gets_one_clear_line(content, message, tmp_path, capsys):
-    if content is not None:
-        (tmp_path / "outputs.txt").write_bytes(content)
-    assert main(["score", "--dataset", "starter", str(tmp_path / "outputs.txt")]) == 1
-    out, err = capsys.readouterr()
-    assert out == "" and message in err.splitlines()[-1]
-
-
-@pytest.mark.parametrize("start", [0, 60])
-def test_swapped_halves_draw_a_warning(smoke, tmp_path, monkeypatch, start):
-    notes, lines = [], [" ".join(words) for words in smoke.corpus.test.sentences]
-    monkeypatch.setattr("sentx_utils.data.files.note", notes.append)
-    lines = lines[start:] + lines[:start]
-    (tmp_path / "outputs.txt").write_text("\n".join(lines), encoding="utf-8")
-    assert read_outputs(tmp_path / "outputs.txt", smoke.corpus) == lines
-    assert len(notes) == bool(start)
 
 
 def test_an_accent_reads_the_same_however_it_is_stored(smoke, tmp_path):
