@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import socket
@@ -29,6 +30,12 @@ def isolated(tmp_path_factory):
         patch.setattr(sources, "BACK_OFF", 0.0)
         patch.setenv("SENTX_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def own_notes(monkeypatch):
+    """A test that shows notes must not leave its captured stream to the next."""
+    monkeypatch.setattr(logging.getLogger("sentx"), "handlers", [])
 
 
 @pytest.fixture

@@ -1,25 +1,27 @@
-"""The shape of the package: one direction of imports, new places only, and one registry."""
+"""The shape of the package: small, with imports that point one way and no patching."""
 
 import ast
-import re
 from graphlib import TopologicalSorter
 
+import pytest
 from publish_notebooks import ROOT
-from sentx_utils._moved import MOVED
-
-from sentx_utils.methods import registry
+from unseen_names import unseen_names
 
 PACKAGE = ROOT / "sentx_utils"
 FILES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
 }
-LAYERS = ["text", "data", "training", "methods", "evaluation", "own_data", "course", "cli"]
+LAYERS = ["text", "data", "training", "methods", "evaluation", "tables", "lessons", "commands"]
 
 
-def imports(code):
+def nodes(path):
+    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+
+
+def imports(path):
     """(module, name) for each import from the package."""
-    for node in ast.walk(ast.parse(code)):
+    for node in nodes(path):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("sentx_utils"):
             module = node.module.partition(".")[2]
             yield from ((module, alias.name) for alias in node.names)
@@ -29,7 +31,7 @@ def test_imports_point_one_way_and_make_no_cycle():
     graph = {
         name: {
             f"{module}.{child}" if f"{module}.{child}" in FILES else module
-            for module, child in imports(path.read_text(encoding="utf-8"))
+            for module, child in imports(path)
         }
         for name, path in FILES.items()
     }
@@ -40,18 +42,19 @@ def test_imports_point_one_way_and_make_no_cycle():
             assert not [module for module in used if module.split(".")[0] in above], name
 
 
-def test_the_project_uses_only_the_new_places():
-    gone = [re.escape(old) for old in MOVED if ":" not in old and old not in FILES]
-    pattern = re.compile(rf"sentx_utils(\.| import )({'|'.join(gone)})\b")
-    assert pattern.search("from sentx_utils import stages")
-    for path in [*FILES.values(), *ROOT.glob("scripts/*/*.py"), *ROOT.glob("notebooks/*.ipynb")]:
-        if path.name != "_moved.py":
-            assert not pattern.search(path.read_text(encoding="utf-8")), path
+def test_the_package_stays_small():
+    lines = sum(path.read_text(encoding="utf-8").count("\n") for path in FILES.values())
+    assert len(list(PACKAGE.glob("*.py"))) <= 5 and len(FILES) <= 65 and lines <= 11_500
 
 
-def test_each_method_with_a_model_is_one_folder_of_the_same_files():
-    for entry in registry.REGISTRY.values():
-        if entry.has_model:
-            files = {path.stem for path in (PACKAGE / "methods" / entry.code).glob("*.py")}
-            assert files >= {"__init__", "model", "train", "store"}
-            assert (registry.SHIPPED / entry.kind).is_dir()
+def test_the_package_patches_nothing_and_rebinds_no_global():
+    for name, path in FILES.items():
+        for node in nodes(path):
+            assert not isinstance(node, ast.Global), name
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert "unittest" not in ast.unparse(node), name
+
+
+@pytest.mark.parametrize(("path", "new"), [(p.stem, new) for p, _, new in unseen_names()])
+def test_a_lesson_brings_in_at_most_eight_names_that_it_does_not_define(path, new):
+    assert len(new) <= 8, sorted(new)

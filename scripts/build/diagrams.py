@@ -97,7 +97,7 @@ def bert() -> None:
     drawing.arrow("feed4", "state", "head", "answer")
     drawing.show(
         "The AC-MLM: BERT fills in a blank, and is told which label the sentence should have",
-        "The sizes are BERT-base's. [CLS] and [SEP] mark the ends. Residuals and norms are omitted.",
+        "Sizes are BERT-base's. [CLS] and [SEP] mark the ends. Residuals and norms are left out.",
     )
 
 

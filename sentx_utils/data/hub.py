@@ -2,11 +2,16 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from json import JSONDecodeError
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
+
+from safetensors import SafetensorError
 
 from sentx_utils.data.progress import note
 from sentx_utils.data.sources import Unavailable
@@ -26,7 +31,6 @@ REVISIONS = {
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
 }
-STAND_INS: dict[str, Path] = {}  # a name -> a folder to load in its place, for `sentx check`
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS)
 
 
@@ -49,17 +53,25 @@ def _status(error: BaseException) -> int | None:
 
 @contextmanager
 def from_the_hub(name: str, cure: str) -> Iterator[None]:
-    """Say whether the disk, the hub or the network stopped a download. Other errors pass."""
+    """Say whether the disk, Xet, the hub or the network stopped a download. Other errors pass."""
     try:
         yield
     except Exception as error:  # the hub's client raises the errors of several libraries
         causes = list(_causes(error))
         for cause in causes:
-            if isinstance(cause, OSError) and cause.errno in _DISK_FAULTS:
+            # Xet, the hub's transfer program, gives the number only in its message.
+            told = re.search(r"\(os error (\d+)\)", str(cause))
+            if (number := int(told[1]) if told else getattr(cause, "errno", 0)) in _DISK_FAULTS:
                 raise SentxError(
-                    f"Cannot keep {name} in Hugging Face's cache ({cause.strerror}); "
+                    f"Cannot keep {name} in Hugging Face's cache ({os.strerror(number)}); "
                     "set HF_HOME to a folder that is writable and has room."
                 ) from error
+        frames = (frame for cause in causes for frame, _ in walk_tb(cause.__traceback__))
+        if any(frame.f_code.co_name == "xet_get" for frame in frames):
+            raise Unavailable(
+                f"The Hugging Face hub's Xet transfer of {name} failed; set HF_HUB_DISABLE_XET=1 "
+                "for a plain download, and try again (in a notebook, restart and set it first)."
+            ) from error
         kinds = [f"{type(cause).__module__}.{type(cause).__name__}" for cause in causes]
         if status := _status(error):
             why = f"HTTP {status}); try again later"
@@ -96,28 +108,40 @@ def _from_disk(kind: Any, name: str, revision: str) -> Any:
     """None unless the cache holds all its files. Any other fault shows again in the download."""
     options = cache_option() | {"revision": revision, "local_files_only": True}
     try:
-        return _if_whole(_read(kind, name, **options))
+        return _read_whole(kind, name, options)
     except SentxError:
         raise
-    except (OSError, ValueError):
+    except (OSError, ValueError, SafetensorError):
         return None
 
 
-def _if_whole(loaded: Any) -> Any:
-    """With the model cached but not its vocabulary, a tokenizer loads "fine" and is empty."""
-    return loaded if getattr(loaded, "vocab_size", 1000) >= 1000 else None
+def _read_whole(kind: Any, name: str, options: dict[str, Any]) -> Any:
+    """A tokenizer whose vocabulary is absent or cut short would load without a complaint."""
+    from transformers import PretrainedConfig
+
+    loaded = _read(kind, name, **options)
+    if hasattr(loaded, "tokenize"):
+        config, _ = PretrainedConfig.get_config_dict(name, **options)
+        if len(loaded) < 0.99 * config["vocab_size"]:  # a model may round its table up
+            raise OSError("The vocabulary is not whole")
+    return loaded
 
 
 def _download(kind: Any, name: str, revision: str) -> Any:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
-    with from_the_hub(name, "set HF_HOME to a cache that holds it"):
-        options: dict[str, Any] = cache_option() | {"revision": revision}
-        hf_hub_download(name, "config.json", **options)  # `kind` would hide why this failed
-        loaded = _if_whole(_read(kind, name, **options))
-    if loaded is None:
-        raise Unavailable(f"The Hugging Face hub sent no vocabulary for {name}; try again later.")
-    return loaded
+    options: dict[str, Any] = cache_option() | {"revision": revision}
+    try:
+        with from_the_hub(name, "set HF_HOME to a cache that holds it"):
+            hf_hub_download(name, "config.json", **options)  # `kind` would hide why this failed
+            return _read_whole(kind, name, options)
+    except (OSError, JSONDecodeError, SafetensorError) as error:
+        cache = Path(options.get("cache_dir", constants.HF_HUB_CACHE))
+        raise SentxError(
+            f"The download of {name} is unfinished or damaged; delete "
+            f"{cache / '--'.join(['models', *name.split('/')])}, and run this again with a "
+            "connection, and with HF_HUB_OFFLINE unset."
+        ) from error
 
 
 def pretrained(kind: Any, name: str) -> Any:
@@ -142,8 +166,8 @@ def _load(kind: Any, name: str) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    if (folder := STAND_INS.get(name, Path(name))).is_dir():
-        return _read(kind, str(folder))
+    if Path(name).is_dir():
+        return _read(kind, name)
     pinned = REVISIONS.get(name, "main")
     if (loaded := _from_disk(kind, name, pinned)) is not None:
         return loaded
@@ -162,7 +186,7 @@ def revision_of(name: str) -> str | None:
     """The commit that `pretrained` loads from the cache. None for a folder, or if there is none."""
     from huggingface_hub import try_to_load_from_cache
 
-    if name in STAND_INS or Path(name).is_dir():
+    if Path(name).is_dir():
         return None
     for revision in (REVISIONS.get(name, "main"), "main"):
         path = try_to_load_from_cache(name, "config.json", revision=revision, **cache_option())

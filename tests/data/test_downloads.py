@@ -146,6 +146,8 @@ from transformers import AutoConfig
 from sentx_utils import SentxError, transfer
 from sentx_utils.data import hub
 
+import huggingface_hub
+
 def outcome(call):
     try:
         return call()
@@ -153,10 +155,12 @@ def outcome(call):
         return f"{error} Cause: {type(error.__cause__).__name__}"
 
 found = {}
-for name in ("pinned", "moved", "busy", "half", "pinned"):
+for name in ("pinned", "moved", "busy", "half", "xet", "pinned"):
     hub.REVISIONS[f"test/{name}"] = "a" * 40
     size = outcome(lambda: hub.pretrained(AutoConfig, f"test/{name}").hidden_size)
     found[name] = [size, hub.revision_of(f"test/{name}")]
+huggingface_hub.constants.HF_HUB_DISABLE_XET = True  # what the variable of that name sets
+found["cured"] = hub.pretrained(AutoConfig, "test/xet").hidden_size
 found["default"] = outcome(lambda: transfer("Bad.", "positive"))
 found["search"] = outcome(lambda: transfer("Bad.", "positive", "edit-search"))
 print(json.dumps(found))
@@ -169,13 +173,30 @@ def test_the_hub_is_asked_for_the_pin_then_for_main_and_its_faults_are_named(tmp
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             asked.append(self.path)
+            if not self.path.startswith("/test/") and "resolve" not in self.path:
+                self.as_xet()
+                return
             name, _, revision = self.path.split("/")[2:5]
-            status = {"pinned": 200, "half": 200, "busy": 429}.get(name, 404)
+            status = {"pinned": 200, "half": 200, "xet": 200, "busy": 429}.get(name, 404)
             status = 200 if (name, revision) == ("moved", "main") else status
             self.body = json.dumps({"model_type": "bert", "hidden_size": len(revision)}).encode()
             self.send_response(status)
             self.send_header("X-Repo-Commit", "b" * 40 if revision == "main" else revision)
             self.send_header("ETag", hashlib.sha256(self.body).hexdigest())
+            self.send_header("Content-Length", str(len(self.body)))
+            if name == "xet":
+                self.send_header("X-Xet-Hash", "c" * 64)
+                self.send_header("X-Xet-Refresh-Route", f"{env['HF_ENDPOINT']}/token")
+            self.end_headers()
+
+        def as_xet(self):
+            """Gives a token, and then refuses the file, as a firewall might."""
+            token = {"casUrl": env["HF_ENDPOINT"], "accessToken": "any", "exp": 2**33}
+            self.body = json.dumps(token).encode()
+            self.send_response(200 if self.path == "/token" else 400)
+            self.send_header("X-Xet-Cas-Url", token["casUrl"])
+            self.send_header("X-Xet-Access-Token", token["accessToken"])
+            self.send_header("X-Xet-Token-Expiration", token["exp"])
             self.send_header("Content-Length", str(len(self.body)))
             self.end_headers()
 
@@ -197,6 +218,8 @@ def test_the_hub_is_asked_for_the_pin_then_for_main_and_its_faults_are_named(tmp
     assert len([path for path in asked if "pinned" in path]) == 2  # one HEAD and one GET
     assert "(HTTP 429); try again later" in found["busy"][0] and "NoneType" not in found["busy"][0]
     assert "(no whole answer)" in found["half"][0]
+    assert "Xet transfer of test/xet failed; set HF_HUB_DISABLE_XET=1" in found["xet"][0]
+    assert found["cured"] == 40
     assert found["default"].startswith(f"Could not get {BART_BASE} from the Hugging Face hub")
     assert found["search"].startswith(f"Could not get {BERT_BASE} from the Hugging Face hub")
 
@@ -207,9 +230,12 @@ def failing(error):
 
 def test_a_full_hub_cache_is_named_and_other_errors_keep_their_names():
     with mock.patch("huggingface_hub.hf_hub_download"):
-        with pytest.raises(SentxError, match=r"\(No space left\); set HF_HOME") as caught:
+        with pytest.raises(SentxError, match=r"\(No space left on device\); set HF_HOME") as caught:
             hub.pretrained(failing(OSError(errno.ENOSPC, "No space left")), "test/model")
         assert caught.value.__cause__.errno == errno.ENOSPC
+        full = pytest.raises(SentxError, match="No space left on device.; set HF_HOME")
+        with full, hub.from_the_hub("test/model", "give up"):
+            raise RuntimeError("Data processing error: I/O error (os error 28)")  # as Xet says it
         with pytest.raises(ValueError, match="^a bug$"):
             hub.pretrained(failing(ValueError("a bug")), "test/model")
 
@@ -244,7 +270,7 @@ def test_a_model_records_its_berts_revision_and_notices_another(tmp_path, monkey
     assert len(hub.revision_of(BERT_BASE)) == 40
     shipped.info["bert_revision"] = "c" * 40
     folders.write(tmp_path / "then", shipped)
-    monkeypatch.setattr(artifacts, "note", (notes := []).append)
+    monkeypatch.setattr(folders, "note", (notes := []).append)
     load_search(tmp_path / "now")
     load_search(tmp_path / "then")
     assert len(notes) == 1 and "trained on revision ccccccc" in notes[0]

@@ -1,4 +1,4 @@
-"""A pretrained model that the AC-MLM cannot use is refused. The tests build their own."""
+"""A pretrained model that is not whole, or of no use, is refused. The tests build their own."""
 
 import pytest
 import torch
@@ -55,3 +55,28 @@ def test_a_tokenizer_that_pads_with_another_piece_is_refused(tmp_path):
     save(tmp_path, hf.BertForMaskedLM, NAMES[::-1])
     with pytest.raises(SentxError, match="does not pad with piece 0"):
         WordPieces(str(tmp_path))
+
+
+@pytest.mark.parametrize("harm", ["gone", "cut"])
+@pytest.mark.parametrize(
+    ("file", "kind"),
+    [
+        ("model.safetensors", hf.BertForMaskedLM),
+        ("model.safetensors", hf.AutoModel),
+        ("tokenizer.json", hf.AutoTokenizer),
+    ],
+)
+def test_half_a_download_is_named_with_the_folder_to_delete(
+    tmp_path, monkeypatch, file, kind, harm
+):
+    stored = tmp_path / "models--test--half"
+    path = stored / "snapshots" / ("a" * 40) / file
+    save(path.parent, hf.BertForMaskedLM)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setitem(hub.REVISIONS, "test/half", "a" * 40)
+    hub.pretrained(kind, "test/half")
+    path.unlink() if harm == "gone" else path.write_bytes(path.read_bytes()[:-50])
+    with pytest.raises(SentxError, match="test/half is unfinished or damaged") as caught:
+        hub.pretrained(kind, "test/half")
+    assert f"delete {stored}," in str(caught.value)

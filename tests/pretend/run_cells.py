@@ -5,7 +5,6 @@ Usage: run_cells.py REPORT.json NOTEBOOK...
 
 import json
 import linecache
-import re
 import sys
 import time
 import traceback
@@ -19,16 +18,17 @@ import matplotlib.pyplot
 import nbformat
 from transformers import GenerationMixin
 
-from sentx_utils.profiles import BASELINES, PROFILES, REWRITER, Schedule
+from sentx_utils.profiles import PROFILES, Schedule
 from sentx_utils.training import hardware
 
 STEPS = 3  # of each training, and of the library's own decoding
-TRAINING_LOOP = re.compile(r"^( *for (?:step|_) in range\()(\w+)(\):)", re.MULTILINE)
 
 
 def shortened(settings):
     if isinstance(settings, Schedule):
         return replace(settings, max_steps=STEPS)
+    if isinstance(settings, dict):
+        return {name: shortened(part) for name, part in settings.items()}
     if is_dataclass(settings):
         parts = {field.name: shortened(getattr(settings, field.name)) for field in fields(settings)}
         return replace(settings, **parts)
@@ -49,8 +49,6 @@ def run(path):
         if cell.cell_type != "code" or "diagram" in tags:
             continue
         source, name = cell.source, f"<{path.stem} cell {number}>"
-        if ".step()" in source:
-            source = TRAINING_LOOP.sub(rf"\1min({STEPS}, \2)\3", source)
         linecache.cache[name] = (len(source), None, source.splitlines(True), name)
         try:
             with redirect_stdout(printed):
@@ -71,9 +69,12 @@ if __name__ == "__main__":
     hardware.device = lambda: device.DEVICE
     GenerationMixin.generate = generate_briefly
     smoke = shortened(PROFILES["smoke"])
-    PROFILES["smoke"] = replace(smoke, scored=4, vae=replace(smoke.vae, critic_from=0))
-    REWRITER["smoke"] = replace(REWRITER["smoke"], compared=1)
-    schedules = {name: shortened(own) for name, own in BASELINES["smoke"].schedules.items()}
-    BASELINES["smoke"] = replace(BASELINES["smoke"], schedules=schedules, live=None, translated=8)
+    PROFILES["smoke"] = replace(
+        smoke,
+        scored=4,
+        vae=replace(smoke.vae, critic_from=0),
+        rewriter=replace(smoke.rewriter, compared=1),
+        baselines=replace(smoke.baselines, live=None, translated=8),
+    )
     reports = {path.stem: run(path) for path in map(Path, sys.argv[2:])}
     Path(sys.argv[1]).write_text(json.dumps(reports), encoding="utf-8")

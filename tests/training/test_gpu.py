@@ -13,16 +13,17 @@ import nbformat
 import pytest
 import torch
 from notebook_tools import with_solutions
-from sentx_utils.training.loop import train
+from transformers.activations import LinearActivation
 
-from sentx_utils import SentxError, course
+from sentx_utils import SentxError
 from sentx_utils.commands.run import course_notebooks
+from sentx_utils.lessons import course
 from sentx_utils.methods.edit_search import EditSearch
 from sentx_utils.methods.edit_search.train import train_advisers
 from sentx_utils.methods.mask_and_infill import train_ac_mlm, train_ac_mlm_ss, train_cnn
-from sentx_utils.methods.masking import train_maskers
-from sentx_utils.profiles import PROFILES, EditSchedules, Schedule, with_adapters
-from sentx_utils.training import folders, hardware
+from sentx_utils.methods.masking import fusion_masker, train_classifier
+from sentx_utils.profiles import PROFILES, EditSchedules, Schedule
+from sentx_utils.training import fit, hardware
 
 on_the_pinned_torch = pytest.mark.skipif(
     tuple(map(int, torch.__version__.split(".")[:2])) < (2, 13),
@@ -98,47 +99,80 @@ class TestOnAPretendGPU:
         assert 0 < reports["search"]["waits"] / 8 < 15
 
 
-def test_every_bert_stage_trains_in_fp16_and_the_precision_may_then_change(smoke, monkeypatch):
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+def test_every_bert_stage_trains_in_16_bits_and_leaves_an_fp32_model(smoke, monkeypatch, precision):
     brief = Schedule(epochs=1, max_steps=3, batch_size=4, learning_rate=1e-3)
     editing = EditSchedules(lexicon=brief, filler=brief, critic=brief)
     schedules = dict.fromkeys(("classifier", "cnn", "ac_mlm", "soft_sampling"), brief)
     run = replace(smoke, profile=replace(smoke.profile, editing=editing, **schedules), seed=16)
     monkeypatch.setenv("SENTX_DEVICE", "cpu")
-    monkeypatch.setenv("SENTX_PRECISION", "fp16")
-    masker = train_maskers(run)[0]
+    monkeypatch.setenv("SENTX_PRECISION", precision)
+    classifier = train_classifier(run)
+    masker = fusion_masker(run.corpus, classifier)
     start = train_ac_mlm(run, masker)
     soft = train_ac_mlm_ss(run, masker, start, train_cnn(run))
-    search = EditSearch(train_advisers(run, start))
+    search = EditSearch(train_advisers(run, start, classifier))
     assert len(search([["cold", "soup", "."]], ["negative"], ["positive"])[0]) >= 2
-    assert any(not torch.equal(soft.weights[name], w) for name, w in start.weights.items())
-    for model in (soft.model.model, search.advisers.filler.model, search.advisers.critic.model):
+    assert not all(map(torch.equal, soft.model.parameters(), start.model.parameters()))
+    for model in (soft.model, search.advisers.filler.model, search.advisers.critic.model):
         assert all(w.dtype == torch.float32 and w.isfinite().all() for w in model.parameters())
         ups = [w for name, w in model.named_parameters() if name.endswith(".up")]
         assert ups and any(w.any() for w in ups)
 
+
+def pretrained(*layers):
+    """A network that has a layer of `transformers`, as every pretrained one does."""
+    return torch.nn.Sequential(*layers, LinearActivation())
+
+
+@pytest.mark.parametrize(
+    ("precision", "dtype"),
+    [("fp32", torch.float32), ("bf16", torch.bfloat16), ("fp16", torch.float16)],
+)
+def test_only_a_pretrained_network_with_no_recurrence_trains_in_16_bits(
+    monkeypatch, precision, dtype
+):
+    monkeypatch.setenv("SENTX_DEVICE", "cpu")
+    monkeypatch.setenv("SENTX_PRECISION", precision)
     seen = []
 
     def loss(model, batch):
-        seen.append(model(torch.ones(1)).dtype)
-        return {"loss": model(torch.ones(1)).sum()}
+        output = model[1](model[0](torch.ones(1)))
+        seen.append((model[0].weight.dtype, output.dtype))
+        return {"loss": output.sum()}
 
-    for precision in ("fp32", "bf16", "fp16"):
-        monkeypatch.setenv("SENTX_PRECISION", precision)
-        train(torch.nn.Linear(1, 1), loss, list, [1], brief, name="Toy", mixed_precision=True)
-    assert seen == [torch.float32, torch.bfloat16, torch.float16]
+    for last in (pretrained(), torch.nn.Identity(), pretrained(torch.nn.GRU(1, 1))):
+        frozen = torch.nn.Linear(1, 1).requires_grad_(False)
+        model = torch.nn.Sequential(frozen, torch.nn.Linear(1, 1), last)
+        fit(model, loss, lambda _: {}, [1], Schedule(1, 1, 1, 0.1))
+    assert seen == [(dtype, dtype), *[(torch.float32, torch.float32)] * 2]
 
 
 def test_fp16_keeps_a_gradient_that_would_round_to_zero(monkeypatch):
     monkeypatch.setenv("SENTX_DEVICE", "cpu")
     monkeypatch.setenv("SENTX_PRECISION", "fp16")
-    model = torch.nn.Linear(1, 1, bias=False)
-    torch.nn.init.ones_(model.weight)
+    model = pretrained(torch.nn.Linear(1, 1, bias=False))
+    torch.nn.init.ones_(model[0].weight)
 
     def loss(model, batch):
         return {"loss": 1e-8 * model(torch.ones(1)).float().sum()}  # fp16 ends at 6e-8
 
-    train(model, loss, list, [1], Schedule(1, None, 1, 0.1), name="Toy", mixed_precision=True)
-    assert model.weight.item() == pytest.approx(0.95, abs=0.005)  # 0.1 * g / (g + Adam's 1e-8)
+    fit(model, loss, lambda _: {}, [1], Schedule(1, None, 1, 0.1))
+    assert model[0].weight.item() == pytest.approx(0.95, abs=0.005)  # 0.1 * g / (g + Adam's 1e-8)
+
+
+def test_an_fp16_step_that_overflows_is_skipped_and_the_next_is_scaled_less(monkeypatch):
+    monkeypatch.setenv("SENTX_DEVICE", "cpu")
+    monkeypatch.setenv("SENTX_PRECISION", "fp16")
+    model = pretrained(torch.nn.Linear(1, 1, bias=False))
+    torch.nn.init.ones_(model[0].weight)
+
+    def loss(model, batch):
+        return {"loss": 100 * model(torch.ones(1)).float().sum()}  # 100 * 1,024 is over 65,504
+
+    fit(model, loss, lambda _: {}, [1], Schedule(2, None, 1, 0.1))
+    assert [record["loss"] for record in model.history] == [100, 100]
+    assert model[0].weight.item() == pytest.approx(0.9)
 
 
 @pytest.fixture
@@ -194,19 +228,7 @@ def test_colab_is_asked_for_a_gpu_and_told_how_to_get_one(machine, monkeypatch, 
     assert "Change runtime type > T4 GPU" in printed and 'set PROFILE to "quick"' in printed
 
 
-@pytest.mark.parametrize(
-    ("megabytes", "took", "wait"), [(5, 0.1, 60), (440, 0.1, 792), (5, 15, 300)]
-)
-def test_checkpoints_are_spaced_by_what_they_cost(tmp_path, megabytes, took, wait):
-    weights = {"w": torch.empty(megabytes * 250_000, device="meta")}
-    checkpoint = folders.Checkpoint(tmp_path, weights, None, None)
-    checkpoint.saved, checkpoint.took = 0, took
-    with mock.patch("time.monotonic", side_effect=[wait - 1, wait + 1]):
-        assert [checkpoint.is_due(), checkpoint.is_due()] == [False, True]
-
-
-def test_the_gpu_profile_has_the_papers_recipes_but_not_for_a_users_small_corpus():
+def test_the_gpu_profile_has_the_papers_recipes():
     gpu, paper = PROFILES["gpu"], PROFILES["paper"]
     assert gpu.adapter_rank is None and gpu.ac_mlm.learning_rate == paper.ac_mlm.learning_rate
     assert (gpu.vae.hidden, gpu.vae.width) == (paper.vae.hidden, paper.vae.width)
-    assert with_adapters(gpu).adapter_rank == 8 and with_adapters(paper) is paper
