@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from cases import cases
 from sentx_utils.training.batches import batches_by_length
 from timing import timed
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BertForMaskedLM, pipeline
@@ -16,7 +17,6 @@ from sentx_utils.api import transfer
 from sentx_utils.data.corpora import DATASETS, LABELS, Corpus, load_corpus
 from sentx_utils.data.hub import pretrained
 from sentx_utils.data.progress import note, show_notes
-from sentx_utils.evaluation.benchmark import cases
 from sentx_utils.evaluation.leaderboard import update_scores
 from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.lessons import tune_memory

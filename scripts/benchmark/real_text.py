@@ -18,38 +18,48 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import reading
+from cases import SETS, SIZES, SPLITS, Case, cases
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sentx_utils.api import EXPLAINED, explain, transfer
 from sentx_utils.data.corpora import load_corpus
+from sentx_utils.data.hub import pretrained
 from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.published import crowd_ratings, published_lines, raw_references
-from sentx_utils.data.real_text import opposite
-from sentx_utils.evaluation import judges, metrics, reading
-from sentx_utils.evaluation.benchmark import SETS, SIZES, SPLITS, Case, cases
+from sentx_utils.evaluation import judges, metrics
 from sentx_utils.evaluation.leaderboard import HUMAN, write_scores
 from sentx_utils.evaluation.scorer import measure
 from sentx_utils.lessons import tune_memory
-from sentx_utils.methods.pairs import Request
-from sentx_utils.methods.prompting import SHOTS, ChatModel, conversation
+from sentx_utils.methods.prompting import SHOTS, conversation, reply
 from sentx_utils.methods.registry import REGISTRY
+from sentx_utils.methods.rewriter import Request, opposite
 from sentx_utils.profiles import LARGE_CHAT
 from sentx_utils.text import normalize
+from sentx_utils.training import hardware
 
 TITLES = {name: entry.title for name, entry in REGISTRY.items()}
 TITLES |= {"chat": reading.CHAT, "human": HUMAN}
 ABOUT = ("rewriter", "chat", "human")  # the systems that can be told a subject
 Found = dict[str, tuple[str, float | None]]  # a case's row -> (its rewrite, its confidence)
 
-chat_model, cases_of = cache(ChatModel), cache(cases)
+cases_of = cache(cases)
+
+
+@cache
+def chat_model() -> tuple[Any, Any]:
+    model = pretrained(AutoModelForCausalLM, LARGE_CHAT).to(hardware.device(), hardware.dtype())
+    return model, pretrained(AutoTokenizer, LARGE_CHAT)
 
 
 def rewrites(system: str, some: Sequence[Case]) -> Found:
     if system == "human":
         return {case.row: (case.human, None) for case in some if case.human}
     if system == "chat":
+        some = sorted(some, key=lambda case: -len(case.text))  # so that a batch needs less padding
         asked = [conversation(Request(case.text, case.to, case.about), SHOTS) for case in some]
-        replies = chat_model(LARGE_CHAT).reply(asked)
-        return {case.row: (reply, None) for case, reply in zip(some, replies, strict=True)}
+        replies = reply(*chat_model(), asked)
+        return {case.row: (text, None) for case, text in zip(some, replies, strict=True)}
     found: Found = {}
     for to, about in dict.fromkeys((case.to, case.about) for case in some):
         own = {case.row: case.text for case in some if (case.to, case.about) == (to, about)}

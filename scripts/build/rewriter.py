@@ -11,30 +11,41 @@ import random
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 import torch
-from sentx_utils.training.cache import Run
+from transformers import AutoTokenizer
 
-from sentx_utils.data.corpora import load_corpus
+sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # which says what is held out
+
+import rewriter_examples as more
+from cases import film_flips, held_out
+
+from sentx_utils.data import resumable
+from sentx_utils.data.corpora import Corpus, load_corpus
+from sentx_utils.data.hub import pretrained
 from sentx_utils.data.progress import note, show_notes
-from sentx_utils.data.real_text import film_flips, restaurant_flips
-from sentx_utils.evaluation.benchmark import own_held_out, public_held_out
 from sentx_utils.lessons import tune_memory
-from sentx_utils.methods.annotated import annotated_examples
-from sentx_utils.methods.pairs import Example, read_lines, written_examples
+from sentx_utils.methods.pairs import (
+    crowd_examples,
+    overlap,
+    plain,
+    restaurant_flips,
+    written_examples,
+)
 from sentx_utils.methods.rewriter import (
     SHIPPED_REWRITER,
-    BartReader,
+    Example,
     Rewriter,
     load_rewriter,
-    public_pairs,
+    make_batch,
+    new_network,
+    rewriting_loss,
     save_rewriter,
-    train_rewriter,
-    without,
 )
-from sentx_utils.methods.subjects import subject_examples
-from sentx_utils.profiles import BART_BASE, BART_RANK, PROFILES, Schedule
+from sentx_utils.profiles import BART_BASE, BART_RANK, Schedule
+from sentx_utils.training import fit
 
 FIRST = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1.5e-3)
 SECOND = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
@@ -45,52 +56,70 @@ def some(examples: Sequence[Example], count: int) -> list[Example]:
     return random.Random(0).sample(examples, min(count, len(examples)))
 
 
-def second_stage_examples(run: Run, first: Rewriter) -> dict[str, list[Example]]:
+def second_stage_examples(corpus: Corpus, first: Rewriter) -> dict[str, list[Example]]:
     flips = restaurant_flips("train")
-    restaurants, films = map(public_pairs.raw_examples, (flips, film_flips("train")))
-    close = [e for e in restaurants if public_pairs.overlap(e.request.text, e.answer) >= 0.6]
-    whole = public_pairs.whole_flips(some(close, 1500) + some(films, 1500), first.reader)
+    restaurants, films = map(crowd_examples, (flips, film_flips("train")))
+    close = [e for e in restaurants if overlap(plain(e.request.text), plain(e.answer)) >= 0.6]
+    whole = more.whole_flips(some(close, 1500) + some(films, 1500), first)
     return {
-        "model-written lines": some(written_examples(read_lines(), seed=1), 8000),
-        "model-written flips of real sentences": annotated_examples(),
+        "model-written lines": some(written_examples(seed=1), 8000),
+        "model-written flips of real sentences": more.annotated_examples(),
         "CEBaB and IMDb, whole flips": whole,
-        "CEBaB, one subject": public_pairs.with_answers_as_they_are(some(close, 2400), 0.4),
-        "CEBaB, other subjects": some(public_pairs.other_subjects(flips), 2200),
-        "Yelp, back-translated": public_pairs.back_translated(
-            run.corpus.train.sample(800), first.using(beams=1)
+        "CEBaB, one subject": more.with_answers_as_they_are(some(close, 2400), 0.4),
+        "CEBaB, other subjects": some(more.other_subjects(flips), 2200),
+        "Yelp, back-translated": more.back_translated(
+            corpus.train.sample(800), first.using(beams=1)
         ),
     }
 
 
 def third_stage_examples() -> dict[str, list[Example]]:
     return {
-        "model-written, one subject": subject_examples(),
-        "model-written lines": some(written_examples(read_lines(), seed=2), 1200),
-        "model-written flips of real sentences": some(annotated_examples(), 2400),
+        "model-written, one subject": more.subject_examples(),
+        "model-written lines": some(written_examples(seed=2), 1200),
+        "model-written flips of real sentences": some(more.annotated_examples(), 2400),
     }
 
 
+def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, end: Path) -> None:
+    """Train `rewriter` from the weights that it has, and save it as `end`."""
+    asked = [f"{example.request.text} {example.request.instruction}" for example in examples]
+    lengths = [len(rewriter.tokenizer.tokenize(text)) for text in asked]
+
+    def batch_of(rows: list[int]) -> dict[str, torch.Tensor]:
+        return make_batch(rewriter.tokenizer, [examples[row] for row in rows])
+
+    with resumable("rewriter", str(end.resolve()), astuple(schedule)) as checkpoints:
+        fit(
+            rewriter.model,
+            rewriting_loss,
+            batch_of,
+            lengths,
+            schedule,
+            "Rewriter",
+            checkpoints=checkpoints,
+        )
+        save_rewriter(end, rewriter)
+
+
 def main(work: Path) -> None:
-    run = Run(PROFILES["full"], load_corpus("yelp"))
-    held_out = own_held_out(run.corpus) + public_held_out()
+    corpus = load_corpus("yelp")
+    barred = held_out(corpus)
     first, second, third = work / "first", work / "second", work / "third"
 
     def go_on(start: Path, kinds: dict[str, list[Example]], schedule: Schedule, end: Path) -> None:
         examples = []
         for name, own in kinds.items():
-            examples += (kept := without(own, held_out))
+            examples += (kept := more.without(own, barred))
             note(f"{name}: {len(kept):,} examples")
-        reader = load_rewriter(start, to_train=True).reader
-        train_rewriter(run, reader, examples, schedule)
-        save_rewriter(end, Rewriter(reader))
+        train(load_rewriter(start, to_train=True), examples, schedule, end)
 
     if not first.exists():
         torch.manual_seed(0)
-        reader = BartReader.from_bart(BART_BASE, BART_RANK)
-        train_rewriter(run, reader, without(written_examples(read_lines()), held_out), FIRST)
-        save_rewriter(first, Rewriter(reader))
+        fresh = Rewriter(new_network(BART_BASE, BART_RANK), pretrained(AutoTokenizer, BART_BASE))
+        train(fresh, more.without(written_examples(), barred), FIRST, first)
     if not second.exists():
-        go_on(first, second_stage_examples(run, load_rewriter(first)), SECOND, second)
+        go_on(first, second_stage_examples(corpus, load_rewriter(first)), SECOND, second)
     if not third.exists():
         go_on(second, third_stage_examples(), THIRD, third)
     shutil.copytree(third, SHIPPED_REWRITER, dirs_exist_ok=True)

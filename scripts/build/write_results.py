@@ -1,13 +1,17 @@
 """Rewrite the marked tables of the README and the docs from the saved scores."""
 
 import re
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
+sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # for the blind reading
+
+import reading
+from cases import SETS
+
 from sentx_utils.data import published
-from sentx_utils.evaluation import reading
-from sentx_utils.evaluation.benchmark import SETS
 from sentx_utils.evaluation.leaderboard import (
     MAIN,
     beside_people,

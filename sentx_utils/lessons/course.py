@@ -171,6 +171,12 @@ def _probe(name: str, model: Any) -> Tensor:
     if name == "template-vae":
         batch, vae = model.decode.batch(some.sentences, some.labels), model.decode.vae
         return vae.decode(batch, vae.encode(batch)[0], batch["labels"]).softmax(-1)
-    if name == "rewriter":
-        return torch.tensor(model.leanings(some.sentences))
+    if name == "rewriter":  # the decoder's too, as a barely trained checker says the same of all
+        from sentx_utils.methods.rewriter import Example, Request, make_batch
+
+        examples = [Example(Request(text, "positive"), True, text) for text in EXAMPLES]
+        batch = hardware.to_device(make_batch(model.tokenizer, examples))
+        states, verdicts = model.model.read(batch["ids"])
+        pieces = model.model.write(batch["ids"], states, batch["so_far"]).softmax(-1)
+        return torch.cat([verdicts.sigmoid(), pieces.flatten(1)], dim=1)
     return model.logits(some.sentences, [[3]] * len(some), some.labels).softmax(-1)

@@ -6,11 +6,10 @@ from os.path import commonprefix
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import DynamicCache
 
-from sentx_utils.data.hub import pretrained
-from sentx_utils.methods.pairs import Request
-from sentx_utils.training import batches_by_length, hardware
+from sentx_utils.methods.rewriter import Request
+from sentx_utils.training.hardware import device
 
 SHOTS = {  # model-written
     Request("The room was filthy and the bed was hard.", "positive"): (
@@ -44,48 +43,32 @@ def conversation(request: Request, shots: Mapping[Request, str]) -> list[dict[st
     return turns
 
 
-class ChatModel:
-    def __init__(self, name: str) -> None:
-        self.tokenizer = pretrained(AutoTokenizer, name)
-        model = pretrained(AutoModelForCausalLM, name)
-        self.model = model.to(hardware.device(), hardware.dtype()).eval()
+@torch.no_grad()
+def reply(model: Any, tokenizer: Any, chats: Sequence[Any], **sampling: Any) -> list[str]:
+    """The first line of the model's answer to each conversation."""
+    if len(chats) > 32:  # too many for one batch
+        parts = (chats[:32], chats[32:])
+        return [line for part in parts for line in reply(model, tokenizer, part, **sampling)]
+    prompts = tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=False)
 
-    def reply(self, conversations: Sequence[Any], temperature: float = 0.0) -> list[str]:
-        """The first line of each reply: the likeliest, or with a `temperature`, a sample."""
-        texts = [
-            self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
-            for turns in conversations
-        ]
-        prompts = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
-        asked = [len(self.tokenizer.encode(turns[-1]["content"])) for turns in conversations]
-        replies: dict[int, str] = {}
-        for rows in batches_by_length(list(map(len, prompts)), 32, "Chat model"):
-            limit = max(asked[row] for row in rows) - 10  # the instruction is not written back
-            written = self._continue([prompts[row] for row in rows], max(8, limit), temperature)
-            replies.update(zip(rows, written, strict=True))
-        return [replies[row].strip().partition("\n")[0] for row in range(len(prompts))]
+    # Read once what all the prompts start with, and copy its keys and values for each of them.
+    shared, cache = commonprefix([prompt[:-1] for prompt in prompts]), DynamicCache()
+    model.model(torch.tensor([shared], device=device()), None, None, cache)
+    cache.batch_repeat_interleave(len(prompts))
+    newer = "cache" in signature(model.forward).parameters  # transformers has renamed it
 
-    @torch.no_grad()
-    def _continue(self, prompts: list[list[int]], limit: int, temperature: float) -> list[str]:
-        """What the prompts share is read once, and its keys and values are used for them all."""
-        device, padding = hardware.device(), self.tokenizer.pad_token_id
-        shared = list(commonprefix([prompt[:-1] for prompt in prompts]))  # type: ignore[type-var]
-        renamed = "cache" in signature(self.model.forward).parameters  # in newer transformers
-        name = "cache" if renamed else "past_key_values"
-        cache = getattr(self.model.model(torch.tensor([shared], device=device)), name)
-        cache.batch_repeat_interleave(len(prompts))
-
-        longest, ids, real = max(map(len, prompts)), [], []
-        for prompt in prompts:  # the padding goes between the shared part and the prompt's own
-            gap, own = longest - len(prompt), prompt[len(shared) :]
-            ids.append(shared + [padding] * gap + own)
-            real.append([1] * len(shared) + [0] * gap + [1] * len(own))
-        sampling = {"do_sample": True, "temperature": temperature} if temperature else {}
-        output = self.model.generate(
-            torch.tensor(ids, device=device),
-            attention_mask=torch.tensor(real, device=device),
-            max_new_tokens=limit,
-            **{name: cache},
-            **sampling,
-        )
-        return self.tokenizer.batch_decode(output[:, longest:].tolist(), skip_special_tokens=True)
+    longest, ids, real = max(map(len, prompts)), [], []
+    for prompt in prompts:  # the padding goes between the shared part and the prompt's own
+        gap, own = longest - len(prompt), prompt[len(shared) :]
+        ids.append([*shared, *[tokenizer.pad_token_id] * gap, *own])
+        real.append([1] * len(shared) + [0] * gap + [1] * len(own))
+    asked = max(len(tokenizer.encode(turns[-1]["content"])) for turns in chats)
+    output = model.generate(
+        torch.tensor(ids, device=device()),
+        attention_mask=torch.tensor(real, device=device()),
+        max_new_tokens=max(8, asked - 10),  # the review is written back, but not the instruction
+        **{"cache" if newer else "past_key_values": cache},
+        **sampling,
+    )
+    answers = tokenizer.batch_decode(output[:, longest:].tolist(), skip_special_tokens=True)
+    return [answer.strip().partition("\n")[0] for answer in answers]

@@ -1,4 +1,7 @@
-"""The rewriter: check a sentence, rewrite it, check the rewrite, and try again if in doubt."""
+"""The rewriter: check a sentence, rewrite it, check the rewrite, and try again if in doubt.
+
+In order: what it is asked, the network, its batches and loss, decoding, the method, and its folder.
+"""
 
 import math
 import re
@@ -22,22 +25,19 @@ from transformers import (
 from sentx_utils.data import SHIPPED
 from sentx_utils.data.corpora import LABELS
 from sentx_utils.data.hub import pretrained, revision_of
-from sentx_utils.data.real_text import opposite
 from sentx_utils.errors import require_choice
-from sentx_utils.methods import english_sentences, everyday_words, named_sentences
+from sentx_utils.methods import english_sentences, everyday_words
 from sentx_utils.methods.mask_and_infill import Adapter, merge_adapters
-from sentx_utils.profiles import BART_BASE, BART_RANK
+from sentx_utils.profiles import BART_BASE
 from sentx_utils.text import APOSTROPHES, NEGATIONS, PLACEHOLDER, Token, Words, detokenize, is_word
 from sentx_utils.text.rewrites import RUNNERS_UP, Rewrite, Version, assemble
 from sentx_utils.text.sentences import Span
 from sentx_utils.training import batches_by_length, folders, hardware
 from sentx_utils.training.folders import trainable
 
-PADDING, END = 1, 2  # BART's numbers for <pad> and </s>
 
-
-MOST_PIECES = 256
-_ROWS = 64  # that are decoded together
+def opposite(label: str) -> str:
+    return {"negative": "positive", "positive": "negative"}[label]
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,7 @@ class Example:
     broken: bool = False  # the text is ungrammatical, or makes no sense
 
 
-def plain(text: str) -> str:
-    """Raw text as the model reads it: ordinary spacing, and capitals only where they belong."""
-    return detokenize([token.word for tokens in named_sentences(text) for token in tokens])
+PADDING, END = 1, 2  # BART's numbers for <pad> and </s>
 
 
 class CheckedBart(nn.Module):
@@ -100,6 +98,18 @@ def add_lora(model: CheckedBart, rank: int) -> None:
                 setattr(module, name, Adapter(child, rank))
 
 
+def new_network(name: str, rank: int) -> CheckedBart:
+    """A pretrained BART with an untrained checker, LoRA, and no dropout."""
+    bart = pretrained(BartForConditionalGeneration, name).float()
+    for module in bart.modules():
+        for rate in ("dropout", "activation_dropout"):
+            if isinstance(getattr(module, rate, None), float):
+                setattr(module, rate, 0.0)
+    model = CheckedBart(bart)
+    add_lora(model, rank)
+    return model.eval()
+
+
 def make_batch(tokenizer: Any, examples: Sequence[Example]) -> dict[str, Tensor]:
     sentences = [example.request.text for example in examples]
     instructions = [example.request.instruction for example in examples]
@@ -129,16 +139,6 @@ def rewriting_loss(model: CheckedBart, batch: dict[str, Tensor]) -> dict[str, Te
         answers = batch["answers"][rows]
         writing = F.cross_entropy(logits.flatten(0, 1), answers.flatten(), ignore_index=PADDING)
     return {"loss": writing + checking, "writing": writing, "checking": checking}
-
-
-def load_bart(name: str) -> BartForConditionalGeneration:
-    """Without dropout."""
-    bart = pretrained(BartForConditionalGeneration, name).float()
-    for module in bart.modules():
-        for rate in ("dropout", "activation_dropout"):
-            if isinstance(getattr(module, rate, None), float):
-                setattr(module, rate, 0.0)
-    return bart
 
 
 _LONGER = 10  # pieces by which a rewrite may outgrow its input
@@ -188,68 +188,6 @@ def beam_search(
     return [found[row] for row in range(len(ids))]
 
 
-@dataclass(repr=False)
-class BartReader:
-    """A `CheckedBart` with its tokenizer: requests go straight in."""
-
-    model: CheckedBart
-    tokenizer: Any
-
-    @classmethod
-    def from_bart(cls, name: str, rank: int) -> "BartReader":
-        """Pretrained, and not yet fine-tuned."""
-        model = CheckedBart(load_bart(name))
-        add_lora(model, rank)
-        return cls(model.to(hardware.device()).eval(), pretrained(AutoTokenizer, name))
-
-    def _in_batches(
-        self,
-        requests: Sequence[Request],
-        size: int,
-        work: Callable[[Tensor, list[int]], list[Any]],
-        tight: bool = False,
-    ) -> list[Any]:
-        pieces = [
-            self.tokenizer(r.text, r.instruction, truncation=True, max_length=MOST_PIECES).input_ids
-            for r in requests
-        ]
-        found: dict[int, Any] = {}
-        for rows in batches_by_length(list(map(len, pieces)), size, "Rewriter", tight):
-            ids = self.tokenizer.pad({"input_ids": [pieces[i] for i in rows]}, return_tensors="pt")
-            with torch.no_grad(), hardware.autocast():
-                found.update(
-                    zip(rows, work(ids.input_ids.to(hardware.device()), rows), strict=True)
-                )
-        return [found[row] for row in range(len(requests))]
-
-    def check(self, requests: Sequence[Request]) -> list[tuple[float, float]]:
-        """The probabilities that an opinion leans the wrong way, and that the text is broken."""
-        return self._in_batches(
-            requests, _ROWS, lambda ids, _: self.model.read(ids)[1].sigmoid().tolist(), tight=True
-        )
-
-    def write(
-        self, requests: Sequence[Request], beams: int = 1, banned: Sequence[Collection[str]] = ()
-    ) -> list[dict[str, float]]:
-        """For each request, {a rewrite: its log-probability}. None starts a `banned` word."""
-
-        def work(ids: Tensor, rows: list[int]) -> list[dict[str, float]]:
-            blocked = torch.zeros(len(rows), self.model.bart.config.vocab_size, dtype=torch.bool)
-            for n, row in enumerate(rows):
-                for word in banned[row] if banned else ():
-                    forms = [word, f" {word}", word.capitalize()]
-                    firsts = self.tokenizer(forms, add_special_tokens=False).input_ids
-                    blocked[n, [pieces[0] for pieces in firsts]] = True
-            states, _ = self.model.read(ids)
-            found = beam_search(self.model.bart, ids, states, beams, blocked.to(ids.device))
-            return [
-                {self.tokenizer.decode(own, skip_special_tokens=True): log_p for own, log_p in row}
-                for row in found
-            ]
-
-        return self._in_batches(requests, max(1, _ROWS // beams), work)
-
-
 _PIECE = re.compile(r"n't|'(?:s|m|d|re|ve|ll)\b|\w+(?:-\w+)*|\S")
 
 
@@ -280,6 +218,8 @@ def as_words(text: str, source: Words, locked: Collection[int] = ()) -> Words:
     return words
 
 
+_MOST_PIECES = 256
+_ROWS = 64  # that are decoded together
 _TINY = 1e-4
 _HESITATION = 0.03  # the confidence lost for each nat by which the decoder finds a rewrite unlikely
 
@@ -319,7 +259,10 @@ class Candidate:
 
 @dataclass(repr=False)
 class Rewriter:
-    reader: BartReader
+    """The method. `check` and `write` run the network, and `best` decides when to do which."""
+
+    model: CheckedBart
+    tokenizer: Any
     settings: Settings = Settings()
 
     @property
@@ -330,10 +273,55 @@ class Rewriter:
         """The same model, with some settings changed."""
         return replace(self, settings=replace(self.settings, **settings))  # type: ignore[arg-type]
 
+    def _in_batches(
+        self,
+        requests: Sequence[Request],
+        size: int,
+        work: Callable[[Tensor, list[int]], list[Any]],
+        tight: bool = False,
+    ) -> list[Any]:
+        cut = {"truncation": True, "max_length": _MOST_PIECES}
+        pieces = [self.tokenizer(r.text, r.instruction, **cut).input_ids for r in requests]
+        found: dict[int, Any] = {}
+        for rows in batches_by_length(list(map(len, pieces)), size, "Rewriter", tight):
+            ids = self.tokenizer.pad({"input_ids": [pieces[i] for i in rows]}, return_tensors="pt")
+            with torch.no_grad(), hardware.autocast():
+                found.update(
+                    zip(rows, work(ids.input_ids.to(hardware.device()), rows), strict=True)
+                )
+        return [found[row] for row in range(len(requests))]
+
+    def check(self, requests: Sequence[Request]) -> list[tuple[float, float]]:
+        """The probabilities that an opinion leans the wrong way, and that the text is broken."""
+        return self._in_batches(
+            requests, _ROWS, lambda ids, _: self.model.read(ids)[1].sigmoid().tolist(), tight=True
+        )
+
+    def write(
+        self, requests: Sequence[Request], beams: int = 1, banned: Sequence[Collection[str]] = ()
+    ) -> list[dict[str, float]]:
+        """For each request, {a rewrite: its log-probability}. None starts a `banned` word."""
+
+        def work(ids: Tensor, rows: list[int]) -> list[dict[str, float]]:
+            blocked = torch.zeros(len(rows), self.model.bart.config.vocab_size, dtype=torch.bool)
+            for n, row in enumerate(rows):
+                for word in banned[row] if banned else ():
+                    forms = [word, f" {word}", word.capitalize()]
+                    firsts = self.tokenizer(forms, add_special_tokens=False).input_ids
+                    blocked[n, [pieces[0] for pieces in firsts]] = True
+            states, _ = self.model.read(ids)
+            found = beam_search(self.model.bart, ids, states, beams, blocked.to(ids.device))
+            return [
+                {self.tokenizer.decode(own, skip_special_tokens=True): log_p for own, log_p in row}
+                for row in found
+            ]
+
+        return self._in_batches(requests, max(1, _ROWS // beams), work)
+
     def leanings(self, sentences: Sequence[Words], about: str = "") -> list[float]:
         """From -1, for a sentence with only negative opinions, to 1. A fact is near 0."""
         to_negative, to_positive = (
-            self.reader.check([Request(detokenize(words), to, about) for words in sentences])
+            self.check([Request(detokenize(words), to, about) for words in sentences])
             for to in LABELS
         )
         return [n[0] - p[0] for n, p in zip(to_negative, to_positive, strict=True)]
@@ -365,7 +353,7 @@ class Rewriter:
     ) -> list[list[Candidate]]:
         """For each task, checked rewrites of its start. None is the source, and none is empty."""
         pairs = list(zip(tasks, starts, strict=True))
-        written = self.reader.write([t.request(s.words) for t, s in pairs], beams, banned)
+        written = self.write([t.request(s.words) for t, s in pairs], beams, banned)
         found: list[tuple[int, Words, float]] = []
         for n, ((task, start), texts) in enumerate(zip(pairs, written, strict=True)):
             seen = [task.words, start.words]
@@ -374,7 +362,7 @@ class Rewriter:
                 if words not in seen and any(map(is_word, words)):
                     seen.append(words)
                     found.append((n, words, start.log_p + log_p))
-        verdicts = self.reader.check([tasks[n].request(words) for n, words, _ in found])
+        verdicts = self.check([tasks[n].request(words) for n, words, _ in found])
         candidates: list[list[Candidate]] = [[] for _ in tasks]
         for (n, words, log_p), (wrong, broken) in zip(found, verdicts, strict=True):
             candidates[n].append(Candidate(words, wrong, broken, log_p))
@@ -382,7 +370,7 @@ class Rewriter:
 
     def best(self, tasks: Sequence[Task]) -> list[Candidate]:
         """Each task's rewrite; or its source, where no opinion leans the wrong way."""
-        verdicts = self.reader.check([task.request() for task in tasks])
+        verdicts = self.check([task.request() for task in tasks])
         sources = [Candidate(t.words, wrong) for t, (wrong, _) in zip(tasks, verdicts, strict=True)]
         found: dict[int, list[Candidate]] = {
             i: [] for i, source in enumerate(sources) if self._needs_an_edit(source)
@@ -469,7 +457,7 @@ def explain_with(
 
     # A text that needed no edit has the target only if some sentence of it already did.
     quiet = [(n, tokens) for n, group in enumerate(split) if not found[n].edits for tokens in group]
-    verdicts = rewriter.reader.check([_task(t, opposite(to), about).request() for _, t in quiet])
+    verdicts = rewriter.check([_task(t, opposite(to), about).request() for _, t in quiet])
     leans: dict[int, float] = {}
     for (n, _), (already, _broken) in zip(quiet, verdicts, strict=True):
         leans[n] = max(already, leans.get(n, 0.0))
@@ -482,16 +470,17 @@ SHIPPED_REWRITER = SHIPPED / "rewriter"
 _KIND, _TITLE = "rewriter", "rewriter model"
 
 
-def save_rewriter(folder: Path, rewriter: Rewriter, rank: int = BART_RANK) -> None:
-    """Write a new folder, in half precision."""
+def save_rewriter(folder: Path, rewriter: Rewriter) -> None:
+    """Write a new folder, in half precision. It holds only the weights that train."""
+    ranks = (len(layer.up) for layer in rewriter.model.modules() if hasattr(layer, "up"))
     info = {
         "labels": rewriter.labels,
         "bart": BART_BASE,
         "bart_revision": revision_of(BART_BASE),
-        "adapter_rank": rank,
+        "adapter_rank": next(ranks, 0),
         "settings": asdict(rewriter.settings),
     }
-    folders.write_model(folder, _KIND, info, trainable(rewriter.reader.model))
+    folders.write_model(folder, _KIND, info, trainable(rewriter.model))
 
 
 def load_rewriter(folder: Path = SHIPPED_REWRITER, to_train: bool = False) -> Rewriter:
@@ -499,12 +488,12 @@ def load_rewriter(folder: Path = SHIPPED_REWRITER, to_train: bool = False) -> Re
     with folders.reading_model(folder, _KIND, _TITLE) as artifact:
         name, rank = artifact.info["bart"], artifact.info["adapter_rank"]
         settings = Settings(**artifact.info["settings"])
-    reader = BartReader.from_bart(name, rank)
+    model = new_network(name, rank).to(hardware.device())
     folders.compare_revisions(artifact.info, "bart")
     with folders.taking_parts(folder, _TITLE):
-        for part, weight in trainable(reader.model).items():
+        for part, weight in trainable(model).items():
             weight.data.copy_(artifact.tensors[part].reshape(weight.shape))
     if not to_train:
-        merge_adapters(reader.model)
-        reader.model.to(hardware.dtype())
-    return Rewriter(reader, settings)
+        merge_adapters(model)
+        model.to(hardware.dtype())
+    return Rewriter(model, pretrained(AutoTokenizer, name), settings)

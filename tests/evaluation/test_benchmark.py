@@ -2,11 +2,11 @@
 
 import pandas as pd
 import pytest
+import reading
+from cases import SETS, SIZES, Case, cases
 from pytest import approx
 
 from sentx_utils import SentxError, explain
-from sentx_utils.evaluation import reading
-from sentx_utils.evaluation.benchmark import SETS, SIZES, Case, cases
 
 CASES = [Case("3.0", "Bad tea.", "positive"), Case("8.1", "We sat.", "negative", about="food")]
 OUTPUTS = {

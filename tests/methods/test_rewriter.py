@@ -2,46 +2,58 @@
 
 import math
 import random
+import shutil
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from transformers import AutoTokenizer, BartConfig, BartForConditionalGeneration
+from rewriter_examples import subject_examples, subject_lessons, without
+from transformers import (
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    BartConfig,
+    BartForConditionalGeneration,
+    LlamaConfig,
+    LlamaForCausalLM,
+)
 
 from sentx_utils import SentxError, explain, transfer
 from sentx_utils.api import METHODS
 from sentx_utils.commands import main
 from sentx_utils.data.hub import pretrained
-from sentx_utils.data.real_text import Flip, Review
 from sentx_utils.evaluation.judges import sst_judge
+from sentx_utils.lessons import course
 from sentx_utils.methods.pairs import (
-    Example,
-    Request,
+    Flip,
+    Review,
+    crowd_examples,
     joined,
     lessons,
     parse,
     read_lines,
 )
-from sentx_utils.methods.prompting import SHOTS, ChatModel, conversation
+from sentx_utils.methods.prompting import SHOTS, conversation, reply
 from sentx_utils.methods.rewriter import (
     SHIPPED_REWRITER,
     CheckedBart,
+    Example,
+    Request,
     Rewriter,
     Task,
     add_lora,
     as_words,
     load_rewriter,
     make_batch,
-    public_pairs,
+    new_network,
     rewriting_loss,
     save_rewriter,
-    subjects,
-    without,
 )
-from sentx_utils.profiles import BART_BASE, REWRITER
+from sentx_utils.profiles import BART_BASE, PROFILES
 from sentx_utils.text import detokenize, normalize
+from sentx_utils.training import folders
+from sentx_utils.training.hardware import device
 
 ROOM = "The room was {spotless|filthy|room} {&} the bed was {soft|lumpy|bed}."
 
@@ -81,7 +93,7 @@ def test_a_lesson_is_wrong_exactly_when_a_word_of_the_other_label_is_in_scope(se
 
 def test_a_subject_line_gives_each_flip_and_each_subject_to_spare():
     line = "Good food and service. || food - Bad food but good service. || noise - ="
-    found = list(subjects.lessons(line, random.Random(0)))  # which draws no optional lesson
+    found = list(subject_lessons(line, random.Random(0)))  # which draws no optional lesson
     assert found == [
         Example(
             Request("Good food and service.", "negative", "food"),
@@ -90,7 +102,7 @@ def test_a_subject_line_gives_each_flip_and_each_subject_to_spare():
         ),
         Example(Request("Good food and service.", "negative", "noise"), wrong=False),
     ]
-    shipped = subjects.subject_examples()
+    shipped = subject_examples()
     assert len(shipped) > 2000
     assert all(e.request.about and e.answer != e.request.text for e in shipped)
 
@@ -98,7 +110,7 @@ def test_a_subject_line_gives_each_flip_and_each_subject_to_spare():
 def test_a_workers_flip_gives_each_edited_sentence_in_both_directions():
     before = Review(0, "We came at noon. The soup was cold. Bye now.", "negative", {})
     after = Review(1, "We came at noon. The soup was hot. What a fine view!", "positive", {})
-    assert public_pairs.raw_examples([Flip(before, after, "positive", "food")]) == [
+    assert crowd_examples([Flip(before, after, "positive", "food")]) == [
         Example(Request("The soup was cold.", "positive", "food"), True, "The soup was hot."),
         Example(Request("The soup was hot.", "negative", "food"), True, "The soup was cold."),
     ]
@@ -170,7 +182,7 @@ def test_a_copy_reads_back_as_its_source_and_a_name_survives_any_text(source, ot
     assert as_words(detokenize(other), source, locked).count("Old Mill") == len(locked)
 
 
-class Scripted:
+class Scripted(Rewriter):
     """Stands in for BART: it mends one word at a time, and its checker looks for "bad"."""
 
     def check(self, requests):
@@ -186,7 +198,7 @@ class Scripted:
 
 def test_half_a_flip_is_rewritten_again_and_strength_moves_the_bar():
     tasks = [Task(text.split(), "positive") for text in ("bad and bad", "a fact", "so-so")]
-    rewriter = Rewriter(Scripted())
+    rewriter = Scripted(model=None, tokenizer=None)
     assert [" ".join(c.words) for c in rewriter.best(tasks)] == ["good and good", "a fact", "so-so"]
     [once] = rewriter.using(beams=1).best(tasks[:1])
     assert once.words == ["good", "and", "bad"] and once.confidence == approx(0.1 * math.exp(-0.03))
@@ -246,7 +258,7 @@ def test_confidence_is_low_for_half_a_flip_for_nonsense_and_for_a_fact():
     assert explain("We rented it on Friday.", "positive").confidence < 0.3
     assert explain("We loved the van.", "positive").confidence > 0.7
     texts = ["The van was clean and noisy.", "The van was love and love."]
-    half, nonsense = load_rewriter().reader.check([Request(text, "positive") for text in texts])
+    half, nonsense = load_rewriter().check([Request(text, "positive") for text in texts])
     assert half[0] > 0.5 and nonsense[1] > 0.5
 
 
@@ -288,35 +300,60 @@ def test_a_saved_rewriter_is_found_by_its_kind_and_the_shipped_one_fits(tmp_path
     assert 1e6 < sum(path.stat().st_size for path in SHIPPED_REWRITER.iterdir()) <= 10e6
 
 
-def test_the_chat_model_replies_the_same_with_a_shared_prefix_as_without(monkeypatch):
-    monkeypatch.setenv("SENTX_PRECISION", "fp32")
-    chat = ChatModel(REWRITER["smoke"].chat_model)
+def test_a_readers_rewriter_is_saved_at_its_own_rank_unless_its_code_differs(smoke, empty_home):
+    model = new_network(BART_BASE, rank=2).to(device())
+    rewriter = Rewriter(model, pretrained(AutoTokenizer, BART_BASE))
+    course.save(smoke, "rewriter", rewriter)
+    folder = course.folder_of(smoke, "rewriter")
+    assert folders.read(folder).info["adapter_rank"] == 2
+    shutil.rmtree(folder)
+    model.write = lambda *inputs: -CheckedBart.write(model, *inputs)
+    course.save(smoke, "rewriter", rewriter)
+    assert not folder.exists()
+
+
+def test_the_chat_model_replies_the_same_with_a_shared_prefix_as_without():
+    name = PROFILES["smoke"].rewriter.chat_model
+    model = pretrained(AutoModelForCausalLM, name).to(device(), torch.float32)
+    tokenizer = pretrained(AutoTokenizer, name)
     requests = [Request("Bad tea.", "positive"), Request("We loved the little shop.", "negative")]
     asked = [conversation(request, SHOTS) for request in requests]
-    for turns, reply in zip(asked, chat.reply(asked), strict=True):
-        prompt = chat.tokenizer.apply_chat_template(
-            turns, add_generation_prompt=True, tokenize=False
-        )
-        ids = chat.tokenizer(prompt, return_tensors="pt")
-        written = chat.model.generate(**ids, max_new_tokens=12)[0, ids.input_ids.shape[1] :]
-        plain = chat.tokenizer.decode(written, skip_special_tokens=True).strip().partition("\n")[0]
-        assert plain and reply.startswith(plain)
+    for turns, ours in zip(asked, reply(model, tokenizer, asked), strict=True):
+        prompt = tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+        ids = tokenizer(prompt, return_tensors="pt").to(device())
+        written = model.generate(**ids, max_new_tokens=12)[0, ids.input_ids.shape[1] :]
+        plain = tokenizer.decode(written, skip_special_tokens=True).strip().partition("\n")[0]
+        assert plain and ours.startswith(plain)
+
+
+def test_many_chats_are_answered_in_their_order():
+    torch.manual_seed(0)
+    tokenizer = pretrained(AutoTokenizer, PROFILES["smoke"].rewriter.chat_model)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = LlamaConfig(
+        vocab_size=len(tokenizer), intermediate_size=8, initializer_range=1.0, **sizes
+    )
+    model = LlamaForCausalLM(config).to(device()).eval()
+    asked = [[{"role": "user", "content": f"Table {n}"}] for n in range(34)]
+    replies = reply(model, tokenizer, asked)
+    assert len(replies) == 34 and replies[0] != replies[33]
+    assert [replies[33], replies[0]] == reply(model, tokenizer, [asked[33], asked[0]])
 
 
 def test_our_decoding_finds_what_the_librarys_does_and_scores_it_rightly(monkeypatch):
     monkeypatch.setenv("SENTX_PRECISION", "fp32")
-    reader = load_rewriter().reader
+    rewriter = load_rewriter()
     texts = ["Awful.", "The van was dirty, and it rattled all the way to the coast.", "I hate it."]
     requests = [Request(text, "positive") for text in texts]
     for request, greedy, beams in zip(
-        requests, reader.write(requests), reader.write(requests, beams=3), strict=True
+        requests, rewriter.write(requests), rewriter.write(requests, beams=3), strict=True
     ):
-        asked = reader.tokenizer(request.text, request.instruction, return_tensors="pt")
+        asked = rewriter.tokenizer(request.text, request.instruction, return_tensors="pt")
         plain = {"num_beams": 1, "no_repeat_ngram_size": 0, "early_stopping": False}
-        [ids] = reader.model.bart.generate(**asked, **plain, max_new_tokens=40)
-        assert list(greedy) == [reader.tokenizer.decode(ids, skip_special_tokens=True)]
+        [ids] = rewriter.model.bart.generate(**asked, **plain, max_new_tokens=40)
+        assert list(greedy) == [rewriter.tokenizer.decode(ids, skip_special_tokens=True)]
         assert len(beams) == 3 and max(beams.values()) >= max(greedy.values()) - 1e-3
         for text, log_p in beams.items():
-            batch = make_batch(reader.tokenizer, [Example(request, wrong=True, answer=text)])
-            mean = rewriting_loss(reader.model, batch)["writing"].item()
+            batch = make_batch(rewriter.tokenizer, [Example(request, wrong=True, answer=text)])
+            mean = rewriting_loss(rewriter.model, batch)["writing"].item()
             assert log_p == approx(-mean * batch["answers"].shape[1], abs=1e-2)

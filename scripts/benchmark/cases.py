@@ -1,23 +1,25 @@
 """A benchmark of real text: six sets, each with a dev and a test part, always drawn alike."""
 
+import csv
+import io
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from sentx_utils.data import real_text
 from sentx_utils.data.corpora import LABELS, Corpus, everyday_reviews
-from sentx_utils.data.real_text import (
+from sentx_utils.data.sources import decode_lines, decoded, fetch, sources
+from sentx_utils.errors import require_choice
+from sentx_utils.methods.pairs import (
     Flip,
-    film_flips,
-    opposite,
-    product_sentences,
+    Review,
+    raw_sentences,
     restaurant_flips,
     restaurant_versions,
+    sentence_pairs,
 )
-from sentx_utils.errors import require_choice
-from sentx_utils.methods.public_pairs import raw_sentences, sentence_pairs
+from sentx_utils.methods.rewriter import opposite
 
 SIZES = {"restaurants": 100, "products": 100, "films": 100, "reviews": 50, "subjects": 100}
 SETS = (*SIZES, "facts")
@@ -32,6 +34,26 @@ class Case:
     to: str
     about: str = ""
     human: str = ""  # a crowd worker's rewrite, if there is one
+
+
+def _content(role: str) -> bytes:
+    (source,) = sources(role)
+    return fetch(source)
+
+
+def film_flips(split: str) -> list[Flip]:
+    text = decoded(_content(f"imdb pairs {split}")).unicode_markup
+    records = csv.DictReader(io.StringIO(text, newline=""), delimiter="\t")
+    reviews = [Review(row, r["Text"], r["Sentiment"].lower(), {}) for row, r in enumerate(records)]
+    pairs = zip(reviews[::2], reviews[1::2], strict=True)
+    return [Flip(before, after, after.label) for before, after in pairs]
+
+
+def product_sentences(split: str) -> list[Review]:
+    """For judging only: the file's first half is "dev", and its second "test"."""
+    lines = [line.rpartition("\t") for line in decode_lines(_content("uci product sentences"))]
+    rows = [Review(row, text, LABELS[int(label)], {}) for row, (text, _, label) in enumerate(lines)]
+    return rows[: len(rows) // 2] if split == "dev" else rows[len(rows) // 2 :]
 
 
 def _shuffled(items: Iterable[T]) -> list[T]:
@@ -74,7 +96,7 @@ def _candidates(name: str, split: str) -> Iterator[Case]:
 
 def facts(split: str) -> list[str]:
     """Model-written sentences with no opinion in them."""
-    lines = Path(real_text.__file__).with_name("facts.tsv").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("facts.tsv").read_text(encoding="utf-8").splitlines()
     return [text for own, text in (line.split("\t") for line in lines[1:]) if own == split]
 
 
@@ -89,18 +111,14 @@ def cases(name: str, split: str) -> list[Case]:
     return [case for pair in zip(*halves, strict=False) for case in pair]
 
 
-def own_held_out(corpus: Corpus) -> list[str]:
-    """The corpus's dev and test sentences and references, and the project's own for judging."""
+def held_out(corpus: Corpus) -> list[str]:
+    """Whatever the rewriter is judged on, and every sentence of the files that it is drawn from."""
     references = [words for group in corpus.test.references for words in group]
-    sentences = map(" ".join, [*corpus.dev.sentences, *corpus.test.sentences, *references])
-    return [*sentences, *everyday_reviews(), *facts("dev"), *facts("test")]
-
-
-def public_held_out() -> list[str]:
-    """Every sentence of the files that the benchmark draws on."""
+    own = [*map(" ".join, [*corpus.dev.sentences, *corpus.test.sentences, *references])]
+    own += [*everyday_reviews(), *facts("dev"), *facts("test")]
     texts: list[str] = []
     for split in SPLITS:
         texts += [review.text for group in restaurant_versions(split) for review, _ in group]
         texts += [review.text for flip in film_flips(split) for review in (flip.before, flip.after)]
         texts += [review.text for review in product_sentences(split)]
-    return [sentence for text in texts for sentence in [text, *raw_sentences(text)]]
+    return own + [sentence for text in texts for sentence in [text, *raw_sentences(text)]]

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
+from cases import SETS, Case
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from sentx_utils.data import SHIPPED
 from sentx_utils.errors import SentxError
-from sentx_utils.evaluation.benchmark import SETS, Case
 
 FOLDER = SHIPPED / "reading"
 ACCEPTABLE, SET_ASIDE, CHANGED, UNCHANGED = "acceptable", "set aside", "changed", "unchanged"
