@@ -1,58 +1,130 @@
 """Train and score the VAE's ablations, lexicon sizes and KL penalties with the `full` profile.
 
-The scores are saved as each seed ends, and every model is cached in SENTX_HOME.
+The script carries on where it was stopped, and saves the scores once every seed has ended.
 """
 
 import argparse
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from statistics import mean, stdev
+from typing import Any
 
-from sentx_utils.training.cache import Run
-from vae_pool import train_all
+import torch
 
+from sentx_utils.data import resumable
 from sentx_utils.data.corpora import load_corpus
-from sentx_utils.data.progress import note, show_notes
+from sentx_utils.data.progress import show_notes
+from sentx_utils.data.published import WEN_TABLES_5_AND_6
 from sentx_utils.evaluation.leaderboard import update_scores, write_scores
-from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.studies import KL_PENALTIES, VARIANTS, study, use_of_z
+from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods.template_vae import (
-    Variant,
-    train_decoder,
+    annealed_kl,
+    free_bits_kl,
+    no_kl,
+    sample_lexicon,
     train_vae,
     train_word_cnn,
     word_vectors,
 )
 from sentx_utils.profiles import PROFILES
+from sentx_utils.training import Run
+
+Study = Mapping[str, Sequence[Mapping[str, Any]]]  # variant -> its scores under each seed
+
+KL_PENALTIES = {
+    "Annealed KL": annealed_kl,
+    "Free bits": free_bits_kl,
+    "No KL (Eq. 4 as printed)": no_kl,
+}
 
 
-def main(dataset: str, seeds: int) -> None:
-    corpus = load_corpus(dataset)
-    scorer, profile = Scorer(corpus, "test"), replace(PROFILES["full"], seeds=1)
-    rows: dict[str, list[object]] = {name: [] for name in VARIANTS}
-    for seed in range(seeds):
-        run = Run(profile, corpus, seed)
-        train_all([(run, variant) for variant in dict.fromkeys(VARIANTS.values())])
-        for name, scores in study(run, train_decoder, scorer).items():
-            rows[name] += scores
-        count = f"{seed + 1} seeds" if seed else "1 seed"
-        caption = f"{dataset.title()}, {len(corpus.test):,} test sentences; {count}"
-        write_scores(f"vae_study/{dataset}", {"caption": caption, "rows": rows})
-        note(f"Saved {count}")
+def changed(run: Run, **changes: Any) -> Run:
+    """`run` with other settings for the VAE."""
+    return replace(run, profile=replace(run.profile, vae=replace(run.profile.vae, **changes)))
 
 
-def latent(dataset: str, seeds: int) -> None:
-    corpus = load_corpus(dataset)
+def ablations(run: Run, scorer: Scorer) -> dict[str, Scores]:
+    """The paper's Tables 5 and 6 for one seed, which draws its own classifier and lexicons."""
+    vectors = word_vectors(run.corpus, run.profile.vae)
+    critic = train_word_cnn(run, vectors)
+
+    def score(run: Run, without: str | None = None) -> Scores:
+        outputs = scorer.rewrite(train_vae(run, vectors, critic, without))
+        return scorer.brief(outputs) | {"wmd": mean(scorer.distances(outputs))}
+
+    rows = {
+        "Whole method": score(run),
+        "No template": score(run, without="template"),
+        "No content (random z)": score(run, without="content"),
+        "No critic": score(changed(run, beta=0.0)),
+        "Eq. 2 as printed": score(changed(run, rescale=False)),
+    }
+    for n in (25, 50, 75):
+        corpus = replace(run.corpus, lexicon=sample_lexicon(run.corpus.lexicon, n / 100, run.seed))
+        rows[f"{n}% of the lexicon"] = score(replace(run, corpus=corpus))
+    return rows | {"100% of the lexicon": rows["Whole method"]}
+
+
+def use_of_z(run: Run, scorer: Scorer) -> dict[str, Scores]:
+    """Under each penalty, how much z holds in the end, and what is lost if noise replaces it."""
+    vectors = word_vectors(run.corpus, run.profile.vae)
+    critic = train_word_cnn(run, vectors)
+    rows: dict[str, Scores] = {}
+    for name, penalty in KL_PENALTIES.items():
+        decode = train_vae(run, vectors, critic, kl_penalty=penalty)
+        own = scorer.brief(scorer.rewrite(decode))
+        noise = scorer.brief(scorer.rewrite(partial(decode, random_z=True)))
+        rows[name] = {
+            "KL (nats)": mean(step["kl"] for step in vars(decode.vae)["history"][-20:]),
+            "accuracy": own["accuracy"],
+            "Accuracy, random z": noise["accuracy"],
+            "bleu": own["bleu_one"],
+            "BLEU, random z": noise["bleu_one"],
+        }
+    return rows
+
+
+def mean_of_seeds(rows: Study) -> dict[str, dict[str, float]]:
+    return {
+        name: {metric: mean(scores[metric] for scores in seeds) for metric in seeds[0]}
+        for name, seeds in rows.items()
+    }
+
+
+def beside_the_paper(rows: Study, dataset: str) -> dict[str, dict[str, Any]]:
+    """Mean ± standard deviation over the seeds, and then the figures quoted for `dataset`."""
+
+    def spread(name: str, metric: str) -> str:
+        values = [scores[metric] for scores in rows[name]]
+        parts = [mean(values), stdev(values)] if len(values) > 1 else values
+        return " ± ".join(f"{x:.{2 if metric == 'wmd' else 1}f}" for x in parts)
+
+    quoted = WEN_TABLES_5_AND_6[dataset]
+    columns = {"accuracy": "Quoted accuracy", "bleu_one": "Quoted BLEU", "wmd": "Quoted WMD"}
+    return {
+        name: {metric: spread(name, metric) for metric in ("accuracy", "bleu_one", "wmd", "rut")}
+        | {column: quoted.get(name, {}).get(metric) for metric, column in columns.items()}
+        for name in rows
+    }
+
+
+def main(dataset: str, seeds: int, latent: bool) -> None:
+    torch.set_num_threads(1)  # the number of threads changes the rounding
+    corpus, study = load_corpus(dataset), use_of_z if latent else ablations
     scorer = Scorer(corpus, "test")
-    rows: dict[str, list[object]] = {name: [] for name in KL_PENALTIES}
-    for seed in range(seeds):
-        run = Run(PROFILES["full"], corpus, seed)
-        vectors = word_vectors(run)
-        classifier = train_word_cnn(run, vectors)
-        for name, penalty in KL_PENALTIES.items():
-            trained = train_vae(run, vectors, classifier, Variant(kl_penalty=penalty))
-            rows[name].append(use_of_z(trained.model, trained.history, scorer))
-        caption = f"{scorer.caption.split(';')[0]}; BLEU against 1 reference; seeds: {seed + 1}"
-        update_scores("vae_study/latent", dataset, {"caption": caption, "rows": rows})
+    with resumable("the VAE's study", dataset, latent) as checkpoints:
+        runs = [Run(PROFILES["full"], corpus, seed, checkpoints) for seed in range(seeds)]
+        found = [study(run, scorer) for run in runs]
+        rows = {name: [scores[name] for scores in found] for name in found[0]}
+        scored = f"{corpus.title}, {len(corpus.test):,} test sentences"
+        if latent:
+            caption = f"{scored}; BLEU against 1 reference; seeds: {seeds}"
+            update_scores("vae_study/latent", dataset, {"caption": caption, "rows": rows})
+        else:
+            caption = f"{scored}; {seeds} seed{'s' * (seeds > 1)}"
+            write_scores(f"vae_study/{dataset}", {"caption": caption, "rows": rows})
 
 
 if __name__ == "__main__":
@@ -61,6 +133,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=PROFILES["full"].seeds)
     parser.add_argument("--latent", action="store_true", help="the KL penalties, not the rest")
     arguments = parser.parse_args()
+    if arguments.seeds < 1:
+        parser.error("--seeds must be at least 1")
     show_notes(sys.stderr)
-    build = latent if arguments.latent else main
-    build(arguments.dataset, arguments.seeds)
+    main(arguments.dataset, arguments.seeds, arguments.latent)

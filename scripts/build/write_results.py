@@ -10,8 +10,9 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # for the blind r
 
 import reading
 from cases import SETS
+from vae_study import beside_the_paper, mean_of_seeds
 
-from sentx_utils.data import published
+from sentx_utils.data import SHIPPED, published
 from sentx_utils.evaluation.leaderboard import (
     MAIN,
     beside_people,
@@ -21,17 +22,6 @@ from sentx_utils.evaluation.leaderboard import (
     saved_table,
 )
 from sentx_utils.evaluation.metrics import HEADINGS, OUR_OWN, ROW_TITLES
-from sentx_utils.evaluation.studies import (
-    LEXICON_SIZES,
-    VAE_ABLATIONS,
-    beside_the_paper,
-    mean_of_seeds,
-    saved_reading,
-    saved_scores,
-    saved_search_scores,
-    saved_study,
-    saved_vae_scores,
-)
 from sentx_utils.lessons import baselines
 from sentx_utils.lessons.show import format_cell
 
@@ -119,7 +109,8 @@ def blind_reading() -> dict[str, str]:
 
 
 def blocks() -> dict[str, str]:
-    saved, latent = saved_scores(), saved_study("latent")["yelp"]
+    saved, latent = read_scores("scores"), read_scores("vae_study/latent")["yelp"]
+    everyday = (SHIPPED / "everyday_rewrites.tsv").read_text(encoding="utf-8").splitlines()[1:]
     found = {
         "runs": runs(),
         "masks": table("Masker", **saved["masks"]),
@@ -131,7 +122,7 @@ def blocks() -> dict[str, str]:
         "latent": table("KL penalty", mean_of_seeds(latent["rows"]), latent["caption"]),
         "learned": correlations("learned"),
         "sweep": table("η", **saved["sweep"]),
-        "vae_choices": table("Decoding and training", **saved_vae_scores()["choices"]),
+        "vae_choices": table("Decoding and training", **read_scores("vae_scores")["choices"]),
         "headline": table("System", *saved_table("yelp", MAIN, HEADLINE)),
         "no_outputs": table("System", published.NO_OUTPUTS, "Quoted, not measured"),
         "baselines": table(
@@ -139,25 +130,25 @@ def blocks() -> dict[str, str]:
         ),
         "probe": table("MultiDecoder", baselines.saved("probe"), "Yelp, dev"),
         "correlations": correlations(),
-        "search_curve": table("Strength", **saved_search_scores()["curve"]),
-        "search_ablations": table("Variant", **saved_search_scores()["ablations"]),
+        "search_curve": table("Strength", **read_scores("search_scores")["curve"]),
+        "search_ablations": table("Variant", **read_scores("search_scores")["ablations"]),
         "search_reading": table(
             "Verdict",
             {
                 v: {"rewrites": n}
-                for v, n in Counter(v for _, v in saved_reading().values()).most_common()
+                for v, n in Counter(line.split("\t")[2] for line in everyday).most_common()
             },
             "100 model-written reviews; model-labelled verdicts",
         ),
-        "search_speed": table("Method", **saved_search_scores()["speed"]),
+        "search_speed": table("Method", **read_scores("search_scores")["speed"]),
     }
     found |= blind_reading()
     found |= {f"speed_{name}": table("Run", **part) for name, part in read_scores("speed").items()}
     for part, first in {"spreadsheet": "System", "styles": "Direction", "streaming": "Run"}.items():
         found[f"own_{part}"] = table(first, **read_scores("own_data_scores")[part])
     for dataset in DATASETS:
-        study = saved_study(dataset)
-        variants = beside_the_paper(study["rows"], [*VAE_ABLATIONS, *LEXICON_SIZES], dataset)
+        study = read_scores(f"vae_study/{dataset}")
+        variants = beside_the_paper(study["rows"], dataset)
         found |= {
             f"{dataset}_main": table("System", *ranked_table(dataset)),
             f"{dataset}_papers": table("System", *saved_table(dataset, PAPERS)),

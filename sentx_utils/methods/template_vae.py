@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from sentx_utils.data import SHIPPED
-from sentx_utils.data.corpora import Corpus, Lexicon
+from sentx_utils.data.corpora import Corpus, Lexicon, Split
 from sentx_utils.data.vectors import WordVectors, corpus_vectors, download_glove, read_glove
 from sentx_utils.data.vocabulary import (
     PAD,
@@ -24,21 +24,15 @@ from sentx_utils.data.vocabulary import (
     label_ids,
     word_batch,
 )
-from sentx_utils.errors import SentxError, require_choice
+from sentx_utils.errors import SentxError
 from sentx_utils.methods.masking import LexiconMasker
 from sentx_utils.methods.text_cnn import TextCNN, WordCNN, cnn_loss
 from sentx_utils.profiles import VAESettings
 from sentx_utils.text import Words, is_word, mend_contractions
-from sentx_utils.training import (
-    Run,
-    batches_by_length,
-    fit,
-    folders,
-    hardware,
-    plan_batches,
-)
+from sentx_utils.training import Run, batches_by_length, fit, folders, hardware, plan_batches
 from sentx_utils.training.folders import Artifact, kept
 
+Batch = dict[str, Tensor]
 NO_ANSWER = -100  # what cross-entropy ignores
 
 
@@ -51,28 +45,36 @@ class Templates:
     flags: Tensor  # (vocabulary): whether the lexicon masks this word
     written: int  # the decoder chooses among the ids below this
 
-    def encode(self, sentences: Sequence[Words], labels: Sequence[str]) -> dict[str, Tensor]:
-        """A batch: `labels` (batch), `answers` (open positions), and the rest (batch, N).
-
-        `slots` hold <neutral>, and `content` is the other words, or all if there are none.
-        The decoder writes at the `open` positions; any other word comes back unchanged.
-        """
-        ids = self.vocabulary.encode(sentences)
+    def encode(self, sentences: Sequence[Words], labels: Sequence[str]) -> Batch:
+        ids = self.vocabulary.encode(sentences)  # (batch, N)
         slots, real = self.flags[ids], ids != PAD
-        content, writable = real & ~slots, (ids > UNKNOWN) & (ids < self.written)
+        content = real & ~slots
+        writable = (ids > UNKNOWN) & (ids < self.written)
+        opened = slots | writable
         return {
             "ids": ids,
             "slots": slots,
-            "content": torch.where(content.any(1, keepdim=True), content, real),
-            "open": slots | writable,
-            "answers": torch.where(writable, ids, NO_ANSWER)[slots | writable],
-            "labels": torch.tensor(label_ids(self.labels, labels)),
+            "content": torch.where(content.any(1, keepdim=True), content, real),  # never empty
+            "open": opened,
+            "answers": torch.where(writable, ids, NO_ANSWER)[opened],  # (open positions)
+            "labels": torch.tensor(label_ids(self.labels, labels)),  # (batch)
         }
 
     def fill(self, words: Words, opened: Sequence[bool], choices: Sequence[int]) -> Words:
         """`words`, with the decoder's `choices` at the open positions."""
         written = (self.vocabulary.words[i - UNKNOWN - 1] for i in choices)
         return [next(written) if o else word for word, o in zip(words, opened, strict=False)]
+
+
+def build_templates(
+    vocabulary: Vocabulary, labels: list[str], lexicon: Lexicon, most: int | None
+) -> Templates:
+    """Ask the lexicon masker once about each word. The decoder may write the `most` commonest."""
+    words, specials = vocabulary.words, UNKNOWN + 1
+    masks = LexiconMasker(lexicon)([[word] for word in words], [])
+    flags = torch.tensor([False] * specials + [bool(mask) for mask in masks])
+    written = min(sum(map(is_word, words)), most or len(words))
+    return Templates(vocabulary, labels, flags, specials + written)
 
 
 class SentimentMemory(nn.Module):
@@ -96,9 +98,6 @@ class SentimentMemory(nn.Module):
         every_label = context @ self.matrices  # Eq. 2: (labels, batch, width)
         rep = every_label[labels, range(len(labels))]  # each sentence's own: (batch, width)
         return F.normalize(rep) * self.length if self.rescale else rep
-
-
-Batch = dict[str, Tensor]  # see `Templates.encode`
 
 
 def read(gru: nn.GRU, x: Tensor, ids: Tensor, first: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -282,7 +281,7 @@ class DecodeWithTemplate:
     def __init__(self, templates: Templates, vae: TemplateVAE) -> None:
         self.templates, self.vae = templates, vae
 
-    def batch(self, sentences: Sequence[Words], labels: Sequence[str]) -> dict[str, Tensor]:
+    def batch(self, sentences: Sequence[Words], labels: Sequence[str]) -> Batch:
         return hardware.to_device(self.templates.encode(sentences, labels))
 
     @torch.no_grad()
@@ -334,19 +333,6 @@ class LightestTouch:
         return outputs
 
 
-@dataclass(frozen=True)
-class Variant:
-    """One row of the paper's Table 5 or 6. The default is the whole method."""
-
-    without: str | None = None  # "template", "content" or "critic"
-    lexicon_share: float = 1.0
-    rescale: bool | None = None  # None follows the profile
-    kl_penalty: Callable[..., Tensor] = annealed_kl
-
-
-WHOLE = Variant()
-
-
 def word_vectors(corpus: Corpus, settings: VAESettings, source: str = "auto") -> WordVectors:
     """`source` is "corpus", "glove", the path of a GloVe-format file, or "auto": the profile's."""
     sentences = corpus.train.sentences
@@ -381,13 +367,21 @@ def sample_lexicon(lexicon: Lexicon, share: float, seed: int) -> Lexicon:
     }
 
 
-def build_templates(run: Run, vectors: WordVectors, lexicon: Lexicon) -> Templates:
-    """The lexicon masker, asked once about each word of the vocabulary."""
-    words, specials = vectors.vocabulary.words, UNKNOWN + 1
-    masks = LexiconMasker(lexicon)([[word] for word in words], [])
-    flags = torch.tensor([False] * specials + [bool(mask) for mask in masks])
-    written = min(sum(map(is_word, words)), run.profile.vae.written or len(words))
-    return Templates(vectors.vocabulary, run.corpus.labels, flags, specials + written)
+def template_batch(templates: Templates, data: Split, rows: list[int]) -> Batch:
+    """These rows, each with a target: of two labels the other, and of more the others in turn."""
+    part, count = data.take(rows), len(templates.labels)
+    batch = templates.encode(part.sentences, part.labels)
+    shifts = 1 + torch.tensor(rows) % (count - 1)
+    return batch | {"targets": (batch["labels"] + shifts) % count}
+
+
+def paced(settings: VAESettings, lengths: Sequence[int]) -> VAESettings:
+    """If a small corpus runs out of epochs early, hurry both schedules so that they still end."""
+    steps = len(plan_batches(lengths, settings.schedule, seed=0))
+    budget = settings.schedule.max_steps
+    if budget and steps < budget:
+        return replace(settings, pace=settings.pace * budget / steps)
+    return settings
 
 
 def train_word_cnn(run: Run, vectors: WordVectors) -> WordCNN:
@@ -408,36 +402,27 @@ def train_word_cnn(run: Run, vectors: WordVectors) -> WordCNN:
 
 
 def train_vae(
-    run: Run, vectors: WordVectors, critic: WordCNN, variant: Variant = WHOLE
+    run: Run,
+    vectors: WordVectors,
+    critic: WordCNN,
+    without: str | None = None,
+    kl_penalty: Callable[..., Tensor] = annealed_kl,
 ) -> DecodeWithTemplate:
     """The VAE, trained to rebuild each sentence and to convince `critic` of another label."""
-    settings, data = run.profile.vae, run.corpus.train
-    require_choice("part", variant.without or "none", ("none", "template", "content", "critic"))
-    lexicon = sample_lexicon(run.corpus.lexicon, variant.lexicon_share, run.seed)
-    opinions = [vectors.of(lexicon[label]) for label in run.corpus.labels]
+    data, labels, lexicon = run.corpus.train, run.corpus.labels, run.corpus.lexicon
+    opinions = [vectors.of(lexicon[label]) for label in labels]
     if not all(map(len, opinions)):
         raise SentxError("A label has no lexicon word in the vocabulary; use a larger lexicon.")
-    rescale = settings.rescale if variant.rescale is None else variant.rescale
-    encoder = build_templates(run, vectors, lexicon)
+    settings = paced(run.profile.vae, data.lengths)
+    templates = build_templates(vectors.vocabulary, labels, lexicon, settings.written)
+    memory = SentimentMemory(opinions, settings.rescale)
     torch.manual_seed(run.seed)
     sizes = (settings.hidden, settings.latent)
-    memory = SentimentMemory(opinions, rescale)
-    vae = TemplateVAE(vectors.table, encoder.written, memory, *sizes, variant.without)
-    if variant.without == "critic":
-        settings = replace(settings, beta=0.0)
-    lengths, budget = data.lengths, settings.schedule.max_steps
-    steps = len(plan_batches(lengths, settings.schedule, run.seed))
-    if budget and steps < budget:  # a small corpus runs out of epochs first
-        settings = replace(settings, pace=settings.pace * budget / steps)
-
-    def batch(rows: list[int]) -> dict[str, Tensor]:
-        encoded = encoder.encode([data.sentences[i] for i in rows], [data.labels[i] for i in rows])
-        shifts = 1 + torch.tensor(rows) % (len(encoder.labels) - 1)
-        return encoded | {"targets": (encoded["labels"] + shifts) % len(encoder.labels)}
-
-    loss = partial(objective, cnn=critic.cnn, settings=settings, kl_penalty=variant.kl_penalty)
-    fit(vae, loss, batch, lengths, settings.schedule, "Template VAE", **run.options)
-    return DecodeWithTemplate(encoder, vae)
+    vae = TemplateVAE(vectors.table, templates.written, memory, *sizes, without)
+    loss = partial(objective, cnn=critic.cnn, settings=settings, kl_penalty=kl_penalty)
+    batch = partial(template_batch, templates, data)
+    fit(vae, loss, batch, data.lengths, settings.schedule, "Template VAE", **run.options)
+    return DecodeWithTemplate(templates, vae)
 
 
 SHIPPED_VAE = SHIPPED / "template-vae"
@@ -453,10 +438,8 @@ def save_vae(folder: Path, method: LightestTouch) -> None:
         "without": vae.without,
         "history": vae.history,
     }
-    both = torch.nn.ModuleDict({"vae": vae, "critic": method.critic.cnn})
-    folders.write_model(
-        folder, "template-vae", info, both.state_dict() | {"flags": templates.flags}
-    )
+    tensors = nn.ModuleDict({"vae": vae, "critic": method.critic.cnn}).state_dict()
+    folders.write_model(folder, "template-vae", info, tensors | {"flags": templates.flags})
 
 
 def load_vae(folder: Path = SHIPPED_VAE) -> LightestTouch:
@@ -472,7 +455,7 @@ def load_vae(folder: Path = SHIPPED_VAE) -> LightestTouch:
         flags, vocabulary = tensors.pop("flags"), Vocabulary(info["vocabulary"])
         if len(vocabulary) != len(vectors):
             raise folders.damaged(folder, "its vocabulary does not fit its weights")
-        both = torch.nn.ModuleDict({"vae": vae, "critic": cnn})
+        both = nn.ModuleDict({"vae": vae, "critic": cnn})
         both.load_state_dict(tensors)
         both.to(hardware.device()).eval()
         vars(vae)["history"] = info["history"]

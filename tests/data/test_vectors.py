@@ -80,9 +80,10 @@ def test_a_users_file_sets_the_width_and_is_keyed_by_its_content(smoke, tmp_path
     path = tmp_path / "mine.txt"
     for text, expected in (("soup 1 2", [1, 2]), ("soup 3 4 5", [3, 4, 5])):
         path.write_text(text, encoding="utf-8")
-        assert word_vectors(smoke, str(path)).of(frozenset(["soup"])).tolist() == [expected]
+        found = word_vectors(smoke.corpus, smoke.profile.vae, str(path))
+        assert found.of(frozenset(["soup"])).tolist() == [expected]
     with pytest.raises(SentxError, match="no file called 'glov'"):
-        word_vectors(smoke, "glov")
+        word_vectors(smoke.corpus, smoke.profile.vae, "glov")
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """Notebook 05, executed by papermill on the `smoke` profile."""
 
 import pytest
-from notebook_tools import after, group_of, printed, rows
+from notebook_tools import group_of, printed, rows
 
 from sentx_utils.commands.run import find_notebook, run_notebook
+from sentx_utils.lessons.course import flip, load
 
 pytestmark = group_of(5)
 
@@ -17,11 +18,10 @@ def test_05_the_sentence_vae_lives_and_its_kl_is_why(course):
     assert len(set(walk.values())) > 2
     free, priced, dear = rows(course[5], "retrained").values()
     assert free["proper (%)"] < priced["proper (%)"] and dear["KL"] < 1 < priced["KL"]
+    assert 2 * free["different proper ones"] < priced["different proper ones"]
 
 
 def test_05_the_template_vae_collapses_unless_its_penalty_is_eased(course):
-    steps = rows(course[5], "by hand")
-    assert steps["Step 99"]["reconstruction"] < steps["Step 0"]["reconstruction"]
     annealed, free_bits, none = (row["KL (nats)"] for row in rows(course[5], "latent").values())
     assert annealed < 1 and 4 < free_bits < none
 
@@ -38,13 +38,20 @@ def test_05_the_vae_flips_and_shows_its_limits(course):
     assert rows(course[5], "limits")[unknown] == {"Shipped VAE": unknown}
 
 
+def test_05_saves_the_model_that_it_trained_and_scored(course, smoke):
+    works = rows(course[5], "works")
+    assert "Saved your template-vae" in printed(course[5])
+    saved = load(smoke, "template-vae")
+    history = saved.decode.vae.history
+    assert len(history) == smoke.profile.vae.schedule.max_steps
+    assert history[-1]["reconstruction"] < history[0]["reconstruction"]
+    text = "The service was terrible."
+    assert flip(saved, text, "negative") == works[text]["Your VAE"] != text
+
+
 @pytest.mark.slow
 def test_05_runs_alone_and_can_rerun_its_study(course, empty_home, tmp_path):
-    code = """from sentx_utils.evaluation import studies as study
-study.VARIANTS = dict.fromkeys(study.VARIANTS, study.WHOLE)
-study.VARIANTS["No template"] = study.VAE_ABLATIONS["No template"]"""
-    path = after(code, "05", tmp_path)
-    alone = run_notebook(path, tmp_path / "out", PROFILE="smoke", SWEEP="rerun")
+    alone = run_notebook(find_notebook("05"), tmp_path / "out", PROFILE="smoke", SWEEP="rerun")
     assert rows(alone, "vae") == rows(course[5], "vae")
     bleu = {name: float(row["bleu_one"]) for name, row in rows(alone, "ablations").items()}
     assert bleu["No template"] + 10 < bleu["Whole method"]
@@ -57,4 +64,5 @@ def test_05_can_use_the_shipped_model_and_a_users_vectors(course, tmp_path):
     (tmp_path / "mine.txt").write_text("soup 1 2 3\nbland 3 2 1\n", encoding="utf-8")
     options = {"PROFILE": "smoke", "MODEL": "shipped", "VECTORS": str(tmp_path / "mine.txt")}
     output = printed(run_notebook(find_notebook("05"), tmp_path, **options))
-    assert "vectors of 3 numbers, read from mine.txt" in output and "· Template VAE" not in output
+    assert "vectors of 3 numbers, read from mine.txt" in output
+    assert not any(x in output for x in ("· Template VAE", "· Sentiment classifier", "Saved your"))

@@ -8,13 +8,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from sentx_utils.training.cache import Run
 from torch.distributions import Normal, kl
 from torch.nn import functional as F
+from vae_study import ablations, beside_the_paper, changed, mean_of_seeds, use_of_z
 
 from sentx_utils import SentxError
+from sentx_utils.data.corpora import Split
 from sentx_utils.data.vocabulary import common_first
-from sentx_utils.evaluation.studies import VARIANTS, beside_the_paper
+from sentx_utils.evaluation.leaderboard import read_scores
+from sentx_utils.evaluation.scorer import Scorer
+from sentx_utils.methods import template_vae as model
 from sentx_utils.methods.masking import LexiconMasker
 from sentx_utils.methods.template_vae import (
     NO_ANSWER,
@@ -23,18 +26,16 @@ from sentx_utils.methods.template_vae import (
     SentimentMemory,
     Templates,
     TemplateVAE,
-    VAEFolder,
-    Variant,
     active_units,
     blur,
     build_templates,
     kl_divergence,
     kl_weight,
-    model,
+    load_vae,
     sample,
     sample_lexicon,
     save_vae,
-    train_decoder,
+    template_batch,
     train_vae,
     train_word_cnn,
     word_vectors,
@@ -70,6 +71,16 @@ def batch_of(*texts, step=0):
     return batch | {"targets": 1 - batch["labels"], "step": step}
 
 
+@pytest.fixture(scope="module")
+def vectors(smoke):
+    return word_vectors(smoke.corpus, smoke.profile.vae)
+
+
+@pytest.fixture(scope="module")
+def critic(smoke, vectors):
+    return train_word_cnn(changed(smoke, critic=Schedule(1, 3, 32, 1e-3)), vectors)
+
+
 def test_a_template_marks_slots_content_and_what_may_be_written():
     assert VOCABULARY.words == ["the", "bad", "good", "soup", "vile", "."]
     batch = batch_of("the vile udon .", "bad")
@@ -79,13 +90,21 @@ def test_a_template_marks_slots_content_and_what_may_be_written():
     assert batch["answers"].tolist() == [2, NO_ANSWER, 3]
 
 
-def test_the_stored_flags_are_the_stemmed_lexicon_maskers(smoke):
-    vectors, dev = word_vectors(smoke), smoke.corpus.dev
-    slots = build_templates(smoke, vectors, smoke.corpus.lexicon).encode(dev.sentences, [])["slots"]
+def test_the_stored_flags_are_the_stemmed_lexicon_maskers(smoke, vectors):
+    templates = build_templates(vectors.vocabulary, LABELS, smoke.corpus.lexicon, None)
+    dev = smoke.corpus.dev
+    slots = templates.encode(dev.sentences, [])["slots"]
     masks = LexiconMasker(smoke.corpus.lexicon)(dev.sentences, dev.labels)
     for words, mask, row in zip(dev.sentences, masks, slots, strict=True):
         assert row.nonzero()[:, 0].tolist() == [i for i in mask if words[i] in vectors.vocabulary]
     assert slots.sum() > 50
+
+
+def test_a_training_batch_targets_each_other_label_in_turn():
+    data = Split([["bad"]] * 4, ["negative", "positive", "negative", "negative"])
+    assert template_batch(TEMPLATES, data, [1, 2, 3])["targets"].tolist() == [0, 1, 1]
+    three = replace(TEMPLATES, labels=[*LABELS, "neutral"])
+    assert template_batch(three, data, [0, 1, 2, 3])["targets"].tolist() == [1, 0, 1, 2]
 
 
 def test_eq_2_by_hand():
@@ -238,65 +257,73 @@ def test_the_lightest_touch_stops_once_the_critic_is_sure(beliefs, keep):
     assert method([["bad"]], ["negative"], ["positive"]) == [[keep]]
 
 
-def test_a_smaller_lexicon_is_a_seeded_share_of_each_label(smoke):
+def test_a_smaller_lexicon_is_a_seeded_share_of_each_label(smoke, vectors, critic):
     lexicon = {"negative": frozenset("abcdefgh"), "positive": frozenset("wxyz")}
     part = sample_lexicon(lexicon, 0.25, seed=0)
     assert [len(part[label]) for label in LABELS] == [2, 1]
     assert all(part[label] < lexicon[label] for label in LABELS)
     assert part == sample_lexicon(lexicon, 0.25, 0) != sample_lexicon(lexicon, 0.25, 1)
+    corpus = replace(smoke.corpus, lexicon=sample_lexicon(smoke.corpus.lexicon, 0.0, seed=0))
     with pytest.raises(SentxError, match="no lexicon word"):
-        train_decoder(smoke, Variant(lexicon_share=0.0))
+        train_vae(replace(smoke, corpus=corpus), vectors, critic)
 
 
 def test_the_papers_settings_train_on_a_users_vectors_and_the_model_reloads(smoke, tmp_path):
     brief = Schedule(1, 3, 32, 1e-3)
     settings = replace(PROFILES["paper"].vae, schedule=brief, critic=brief)
-    run = Run(replace(smoke.profile, vae=settings), smoke.corpus)
+    run = changed(smoke, **vars(settings))
     (tmp_path / "v.txt").write_text("soup 1 2 3 4\nthe 4 3 2 1\n", encoding="utf-8")
-    vectors = word_vectors(run, str(tmp_path / "v.txt"))
+    vectors = word_vectors(run.corpus, settings, str(tmp_path / "v.txt"))
     critic = train_word_cnn(run, vectors)
-    trained = train_vae(run, vectors, critic)
-    assert torch.equal(critic.model.cnn.embedding.weight, vectors.table)  # Eq. 7
-    assert all("sentiment" in record for record in trained.history)
+    decode = train_vae(run, vectors, critic)
+    assert torch.equal(critic.cnn.embedding.weight, vectors.table)  # Eq. 7
+    assert all("sentiment" in record for record in decode.vae.history)
 
-    save_vae(tmp_path / "model", trained, critic.model)
-    stored, dev = VAEFolder(tmp_path / "model"), smoke.corpus.dev.sample(4)
-    batch = trained.model.batch(dev.sentences, dev.labels)
+    save_vae(tmp_path / "model", LightestTouch(decode, critic))
+    stored, dev = load_vae(tmp_path / "model").decode, smoke.corpus.dev.sample(4)
+    batch = decode.batch(dev.sentences, dev.labels)
     old, new = (
-        vae.decode(batch, vae.encode(batch)[0], batch["labels"])
-        for vae in (trained.model.vae, stored.decode.vae)
+        vae.decode(batch, vae.encode(batch)[0], batch["labels"]) for vae in (decode.vae, stored.vae)
     )
-    assert torch.allclose(old, new, atol=0.03) and stored.history == trained.history
+    assert torch.allclose(old, new, atol=0.03) and stored.vae.history == decode.vae.history
     with pytest.raises(SentxError, match="already exists"):
-        save_vae(tmp_path / "model", trained, critic.model)
+        save_vae(tmp_path / "model", LightestTouch(decode, critic))
 
 
-def test_the_schedules_fit_a_run_that_a_small_corpus_cuts_short(smoke):
-    settings = replace(smoke.profile.vae, schedule=Schedule(1, 1000, 256, 1e-3), pace=5)
-    run = Run(replace(smoke.profile, vae=settings), smoke.corpus)
-    vectors = word_vectors(run)
-    history = train_vae(run, vectors, train_word_cnn(run, vectors)).history
+def test_the_schedules_fit_a_run_that_a_small_corpus_cuts_short(smoke, vectors, critic):
+    run = changed(smoke, schedule=Schedule(1, 1000, 256, 1e-3), pace=5)
+    history = train_vae(run, vectors, critic).vae.history
     assert ["sentiment" in record for record in history] == [False] * 3 + [True] * 4
 
 
 def test_the_study_reports_mean_and_deviation_beside_the_quoted_figure():
     seeds = [{"accuracy": a, "bleu_one": 20.0, "wmd": 2.5, "rut": 1.0} for a in (70.0, 72.0, 74.0)]
-    (row,) = beside_the_paper({"No critic": seeds}, ["No critic"]).values()
+    assert mean_of_seeds({"No critic": seeds}) == {"No critic": seeds[1]}
+    (row,) = beside_the_paper({"No critic": seeds}, "yelp").values()
     assert (row["accuracy"], row["bleu_one"]) == ("72.0 ± 2.0", "20.0 ± 0.0")
     assert (row["wmd"], row["Quoted accuracy"]) == ("2.50 ± 0.00", 88.4)
-    (row,) = beside_the_paper({"Whole method": seeds[:1]}, ["Whole method"], "amazon").values()
+    (row,) = beside_the_paper({"Whole method": seeds[:1]}, "amazon").values()
     assert (row["accuracy"], row["Quoted accuracy"]) == ("70.0", 75.2)
 
 
-def test_each_variant_of_the_study_trains_a_model_of_its_own(smoke):
-    settings = replace(smoke.profile.vae, schedule=Schedule(1, 3, 64, 1e-2), pace=2000)
-    run, losses = replace(smoke, profile=replace(smoke.profile, vae=settings)), set()
-    vectors = word_vectors(run)
-    critic = train_word_cnn(run, vectors)
-    for variant in VARIANTS.values():
-        history = train_vae(run, vectors, critic, variant).history
-        losses.add(tuple(record["loss"] for record in history))
-    assert len(losses) == len(VARIANTS) - 1  # the whole lexicon is the whole method
+@pytest.mark.parametrize(("study", "models"), [(ablations, 8), (use_of_z, 3)])
+def test_a_study_trains_a_model_for_each_saved_row(study, models, smoke, monkeypatch):
+    brief, losses = Schedule(1, 3, 64, 1e-2), set()
+
+    def train(*arguments, **options):
+        decode = train_vae(*arguments, **options)
+        losses.add(tuple(record["loss"] for record in decode.vae.history))
+        return decode
+
+    monkeypatch.setattr("vae_study.train_vae", train)
+    run = changed(smoke, schedule=brief, critic=brief, pace=2000)
+    rows = study(run, Scorer(smoke.corpus, "dev", 4))
+    assert len(losses) == models  # the whole lexicon is the whole method
+    latent = read_scores("vae_study/latent")["yelp"]
+    saved = (read_scores("vae_study/yelp") if study is ablations else latent)["rows"]
+    assert {name: set(row) for name, row in rows.items()} == {
+        name: set(seeds[0]) for name, seeds in saved.items()
+    }
 
 
 def test_the_three_kl_penalties():
