@@ -1,12 +1,14 @@
 """Sphinx's settings for the book. `scripts/teaching/build_site.py` gathers its pages."""
 
+import sys
 from pathlib import Path
 
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.writers.html5 import HTML5Translator
 
-from sentx_utils import equations
+sys.path.insert(0, str(Path(__file__).parent))
+import equations  # noqa: E402
 
 project = html_title = "Text sentiment transfer"
 root_doc = "README"

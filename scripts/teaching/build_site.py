@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,6 @@ import nbformat
 from built_folders import replacing
 from markdown_it import MarkdownIt
 
-from sentx_utils.commands.pages import describe_pictures, without_badges
 from sentx_utils.errors import SentxError
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -24,7 +24,8 @@ PARTS = {
     "Part III. Their rivals": ["notebooks/1*"],
 }
 SHOWN = {".py": "python", ".txt": "text", ".tsv": "text", ".csv": "text", ".json": "json"}
-FOLDS = {"set-up": "the set-up code"}
+FOLD = {"code_prompt_show": "Show the set-up code", "code_prompt_hide": "Hide the set-up code"}
+CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 LEFT_OUT = "*This cell prints lines of the corpus, so its output is left out. Run it to see them.*"
 
 
@@ -40,23 +41,32 @@ def leading_docs(root: Path) -> list[str]:
     return [page.relative_to(root).as_posix() for page in leading]
 
 
+def without_badges(markdown: str) -> str:
+    """Colab's badge is a picture on its server, so a page keeps only the link."""
+    return re.sub(r"!\[Open in Colab\]\([^)]*\)", "Open in Colab", markdown)
+
+
 def book_notebook(path: Path) -> nbformat.NotebookNode:
-    """The notebook with its folds and its alt texts, in the form that myst-nb reads."""
+    """The notebook with its fold and its alt texts, in the form that myst-nb reads.
+
+    A picture's alt text is its cell's, or else its title, or else where it stands.
+    """
     notebook = nbformat.read(path, as_version=4)
-    describe_pictures(notebook)
-    cells = []
+    cells, unnamed = [], "A plot"
     for cell in notebook.cells:
         cells.append(cell)
         if cell.cell_type == "markdown":
             cell.source = without_badges(cell.source)
+            for heading in re.findall(r"^#+ (.+)", CODE.sub("", cell.source), re.MULTILINE):
+                unnamed = f"A plot in the section “{heading}”"
             continue
         pictures = [out for out in cell.get("outputs", []) if "image/png" in out.get("data", {})]
-        cell.metadata["alts"] = [picture.metadata.alt for picture in pictures]
+        titles = [picture.metadata.get("alt", unnamed) for picture in pictures]
+        cell.metadata["alts"] = [cell.metadata.get("alt", title) for title in titles]
         tags = cell.metadata.get("tags", [])
-        for tag in FOLDS.keys() & tags:
+        if "set-up" in tags:
             tags.append("hide-input")
-            prompts = {"code_prompt_show": "Show ", "code_prompt_hide": "Hide "}
-            cell.metadata["mystnb"] = {key: verb + FOLDS[tag] for key, verb in prompts.items()}
+            cell.metadata["mystnb"] = FOLD
         if "corpus-lines" in tags and not cell.outputs:
             cells.append(nbformat.v4.new_markdown_cell(LEFT_OUT))
     notebook.cells = cells

@@ -57,6 +57,8 @@ class Harness:
         # In fp16 a small gradient would round to zero, so the loss is scaled up for `backward`.
         kind, fp16 = hardware.device().type, self.dtype == torch.float16
         self.scaler = torch.amp.GradScaler(kind, FIRST_SCALE, enabled=fp16)
+        for weight in trainable(model).values() if self.processes > 1 else ():
+            torch.distributed.broadcast(weight.data, src=0)  # in case the model had no seed
         self.checkpoint, self.history = None, []
         if folder := checkpoints or os.environ.get(RESUME):
             self.checkpoint = Checkpoint(Path(folder), self)
@@ -98,7 +100,7 @@ class Harness:
             yield step, rows[self.rank :: self.processes] or rows  # a last batch may be too small
             recent = [record["loss"] for record in self.history[-20:]]
             progress.update(step + 1, f" steps, loss {sum(recent) / len(recent):.2f}")
-            stopping = bool(self.held)
+            stopping = self._is_stopping()
             if self.checkpoint and (stopping or step + 1 == total or self.checkpoint.is_due()):
                 self.checkpoint.save()
             if stopping:
@@ -137,6 +139,12 @@ class Harness:
             self.scaler.update()
             if self.scaler.get_scale() < scale:  # it overflowed; with no gradient, nothing moves
                 self.optimiser.zero_grad()
+
+    def _is_stopping(self) -> bool:
+        """A signal reaches each process at its own time, and all must stop after the same step."""
+        if self.processes > 1 and self._mean(hardware.to_device(torch.tensor(len(self.held)))):
+            self.held.append(signal.SIGINT)
+        return bool(self.held)
 
     def _mean(self, own: Tensor) -> Tensor:
         """Over the processes."""

@@ -1,4 +1,4 @@
-"""LaTeX as MathML, which a browser typesets with no script and no network. It needs `[pages]`."""
+"""LaTeX as MathML, which a browser typesets with no script and no network."""
 
 import re
 from html import escape, unescape
