@@ -74,6 +74,8 @@ class WordPieces:
         self.names: list[str] = self.tokenizer.convert_ids_to_tokens(range(len(self.tokenizer)))
         # What may go into a blank: a whole word, never "##ing", "[UNK]", "," or a stray letter.
         self.fillers = torch.tensor([is_word(n) and (len(n) > 1 or n in "ai") for n in self.names])
+        self.cls, self.sep = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
+        self.blank = self.tokenizer.mask_token_id
         self._cache: dict[str, list[int]] = {}
 
     def __len__(self) -> int:
@@ -104,29 +106,44 @@ class WordPieces:
         labels: Sequence[int],
         one_blank: bool = False,
     ) -> dict[str, Tensor]:
-        """A batch: `ids` and `blanks` (batch, pieces), `labels` (batch), `answers` (blanks).
+        return piece_batch(self, sentences, masks, labels, one_blank)
 
-        A masked word of k pieces becomes k blanks, whose answers are those pieces. With
-        `one_blank` it becomes a single blank, which is how a sentence is transferred.
-        """
-        tokenizer, rows, answers = self.tokenizer, [], []
-        blank = tokenizer.mask_token_id
-        for words, mask in zip(sentences, masks, strict=True):
-            row = [tokenizer.cls_token_id]
-            for i, word in enumerate(spell_out(words)):
-                pieces = self.of(word)
-                if i in mask:
-                    pieces = pieces[:1] if one_blank else pieces
-                    answers += pieces
-                row += [blank] * len(pieces) if i in mask else pieces
-            rows.append([*row, tokenizer.sep_token_id])
-        ids = pad(rows)
-        return {
-            "ids": ids,
-            "blanks": ids == blank,
-            "labels": torch.tensor(labels),
-            "answers": torch.tensor(answers, dtype=torch.long),
-        }
+
+def align(
+    pieces: WordPieces, words: Words, mask: Sequence[int], one_blank: bool = False
+) -> tuple[list[int], list[int]]:
+    """A sentence as BERT's ids, with blanks; and the ids that the blanks hide."""
+    ids, answers = [pieces.cls], []
+    for i, word in enumerate(spell_out(words)):
+        own = pieces.of(word)
+        if i in mask:
+            hidden = own[:1] if one_blank else own
+            ids += [pieces.blank] * len(hidden)
+            answers += hidden
+        else:
+            ids += own
+    return [*ids, pieces.sep], answers
+
+
+def piece_batch(
+    pieces: WordPieces,
+    sentences: Sequence[Words],
+    masks: Sequence[Sequence[int]],
+    labels: Sequence[int],
+    one_blank: bool = False,
+) -> dict[str, Tensor]:
+    rows, answers = [], []
+    for words, mask in zip(sentences, masks, strict=True):
+        row, hidden = align(pieces, words, mask, one_blank)
+        rows.append(row)
+        answers += hidden
+    ids = pad(rows)
+    return {
+        "ids": ids,  # (batch, pieces)
+        "blanks": ids == pieces.blank,  # (batch, pieces)
+        "labels": torch.tensor(labels),  # (batch)
+        "answers": torch.tensor(answers, dtype=torch.long),  # (blanks)
+    }
 
 
 def word_batch(

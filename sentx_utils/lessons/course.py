@@ -11,6 +11,7 @@ from torch import Tensor
 from sentx_utils.data import SHIPPED, home, scratch_beside
 from sentx_utils.data.corpora import Split, load_corpus
 from sentx_utils.data.progress import note, quietly, show_notes
+from sentx_utils.data.vocabulary import label_ids
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.lessons import plots, show
 from sentx_utils.methods import Method, rewrite
@@ -103,17 +104,16 @@ def save(run: Run, name: str, model: Any) -> None:
     if hardware.processes()[0] == 0:
         with scratch_beside(folder) as scratch:
             _write(run, name, model, scratch / name)
-            try:
-                ours, theirs = _probe(name, _read(name, scratch / name)), _probe(name, model)
-                alike = ours.shape == theirs.shape and torch.allclose(ours, theirs, atol=0.05)
-            except SentxError:
-                alike = False
-            if alike:
+            if _computes_alike(name, model, scratch / name):
                 shutil.rmtree(folder, ignore_errors=True)
                 (scratch / name).rename(folder)
                 note(f"Saved your {name} as {folder.relative_to(home()).as_posix()} in SENTX_HOME")
             else:
-                note(f"Your {name} has another architecture than the package's, so it is not saved")
+                stand_in = "what you saved before" if folder.exists() else f"the shipped {name}"
+                note(
+                    f"Not saving your {name}: a folder holds no code, and the package's network "
+                    f"does not compute what yours does. Later notebooks will use {stand_in}"
+                )
     if hardware.processes()[1] > 1:
         torch.distributed.barrier()
 
@@ -127,10 +127,7 @@ def load(run: Run, name: str) -> Any:
     note(f"Using the shipped {name}, trained on Yelp, as you have saved none for this run")
     model = _read(name, SHIPPED / SAVED[name])
     if name.startswith("ac-mlm") and run.profile.adapter_rank is None:
-        from sentx_utils.methods.mask_and_infill import merge_adapters
-
-        merge_adapters(model.model)  # this profile's learning rates are for training every weight
-        model.model.requires_grad_(True)
+        return model.unfrozen()  # this profile's learning rates are for training every weight
     return model
 
 
@@ -161,13 +158,23 @@ def _read(name: str, folder: Path) -> Any:
     return stored.fusion if name == "maskers" else stored.infiller(name)
 
 
+def _computes_alike(name: str, model: Any, folder: Path) -> bool:
+    try:
+        stored = _read(name, folder)
+    except SentxError:  # its weights do not fit the package's network
+        return False
+    ours, theirs = _probe(name, stored).cpu(), _probe(name, model).cpu()
+    # A folder's weights are rounded to 16 bits, so the two are never quite equal.
+    return ours.shape == theirs.shape and torch.allclose(ours, theirs, atol=0.05)
+
+
 @torch.no_grad()
 def _probe(name: str, model: Any) -> Tensor:
-    """Some probabilities that the model gives for the example sentences."""
+    """Some of what the model computes for the example sentences."""
     some = as_split(EXAMPLES)
     if name == "maskers":
         probabilities, attention = model.fall_back.classifier.read(some.sentences)
-        return torch.tensor(sum(attention, probabilities.flatten().tolist()))
+        return torch.tensor(sum(attention, probabilities.flatten().tolist())).clamp_min(1e-3).log()
     if name == "template-vae":
         batch, vae = model.decode.batch(some.sentences, some.labels), model.decode.vae
         return vae.decode(batch, vae.encode(batch)[0], batch["labels"]).softmax(-1)
@@ -179,4 +186,6 @@ def _probe(name: str, model: Any) -> Tensor:
         states, verdicts = model.model.read(batch["ids"])
         pieces = model.model.write(batch["ids"], states, batch["so_far"]).softmax(-1)
         return torch.cat([verdicts.sigmoid(), pieces.flatten(1)], dim=1)
-    return model.logits(some.sentences, [[3]] * len(some), some.labels).softmax(-1)
+    labels = label_ids(model.labels, some.labels)
+    batch = model.pieces.encode(some.sentences, [[3]] * len(some), labels)
+    return model.model(hardware.to_device(batch))  # in 32 bits, whatever the hardware

@@ -104,6 +104,7 @@ def attention(
     weights: Sequence[Sequence[float]],
     masks: Sequence[Sequence[int]],
     title: str,
+    origin: str = "",
 ) -> None:
     """A heat map of attention, with the masked words boxed."""
     figure, axes = new_figure(1.5 + 0.45 * len(sentences))
@@ -113,10 +114,12 @@ def attention(
     _frame_rows(axes, [""] * len(sentences))
     label = "Attention weight (boxed: masked)"
     figure.colorbar(scale, ax=axes[0], label=label, location="bottom", shrink=0.4, aspect=30)
-    finish(figure, title)
+    finish(figure, title, origin)
 
 
-def maskers(sentences: Sequence[Words], masks: Mapping[str, Sequence[Any]], title: str) -> None:
+def maskers(
+    sentences: Sequence[Words], masks: Mapping[str, Sequence[Any]], title: str, origin: str = ""
+) -> None:
     """Each sentence once for each masker, with what it hides in yellow."""
     figure, axes = new_figure(
         0.6 + 0.34 * len(masks) * len(sentences), rows=len(sentences), gridspec_kw={"hspace": 0.06}
@@ -126,7 +129,7 @@ def maskers(sentences: Sequence[Words], masks: Mapping[str, Sequence[Any]], titl
             fills = [YELLOW if i in chosen[n] else PALE for i in range(len(words))]
             _word_row(axis, row, words, fills, chosen[n])
     _frame_rows(axes, list(masks))
-    finish(figure, title)
+    finish(figure, title, origin)
 
 
 def bars(
@@ -150,13 +153,13 @@ def bars(
     finish(figure, title, origin)
 
 
-def lengths(split: Split, title: str) -> None:
+def lengths(split: Split, title: str, origin: str = "") -> None:
     figure, (axis,) = new_figure(3)
     frame = pd.DataFrame({"length": map(len, split.sentences), "Label": split.labels})
     options = {"discrete": True, "multiple": "dodge", "shrink": 0.8, "alpha": 1}
     sns.histplot(frame, x="length", hue="Label", palette=COLOURS, ax=axis, **options)
     axis.set(xlabel="Tokens in the sentence", ylabel="Training sentences")
-    finish(figure, title)
+    finish(figure, title, origin)
 
 
 def losses(

@@ -1,11 +1,11 @@
 """Mask and Infill (Wu et al., 2019): the AC-MLM, its losses, its use, training and folder."""
 
-import random
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import Any
 
 import torch
@@ -175,6 +175,13 @@ class ACMLMReader:
         shared = {id(w): w for w in self.model.parameters() if not w.requires_grad}
         return ACMLMReader(deepcopy(self.model, shared), self.pieces, self.labels)
 
+    def unfrozen(self) -> "ACMLMReader":
+        """A copy with its adapters merged, whose every weight trains, with BERT's own dropout."""
+        merged, whole = self.copy().model, self.from_bert(self.pieces.bert, self.labels, None)
+        merge_adapters(merged)
+        vars(whole.model)["history"] = merged.history
+        return whole.load(dict(merged.named_parameters()))
+
     def load(self, weights: Mapping[str, Tensor]) -> "ACMLMReader":
         """Take on fine-tuned weights: exactly the trainable ones, no more and no fewer."""
         own = trainable(self.model)
@@ -297,23 +304,29 @@ class PieceByPiece:
         return outputs
 
 
+def masked_sample(
+    train: Split, masker: Masker, schedule: Schedule, rng: Random
+) -> tuple[Split, list[Mask]]:
+    """As many sentences as `schedule` will get to see, with their masks. None is left unmasked."""
+    needed = (schedule.max_steps or len(train)) * schedule.batch_size
+    some = train.take(rng.sample(range(len(train)), min(len(train), 2 * needed)))
+    masks = masker(some.sentences, some.labels)
+    rows = [row for row, mask in enumerate(masks) if mask][:needed]
+    return some.take(rows), [masks[row] for row in rows]
+
+
 class Examples:
-    """The masked training sentences for one schedule: only as many as it will get to see."""
+    """The batches of notebooks 03 and 04, for any number of labels."""
 
     def __init__(
         self, run: Run, masker: Masker, pieces: WordPieces, schedule: Schedule, stage: str
     ) -> None:
-        data, rng = run.corpus.train, random.Random(f"{stage} {run.seed}")
-        needed = (schedule.max_steps or len(data)) * schedule.batch_size
-        data = data.take(rng.sample(range(len(data)), min(len(data), 2 * needed)))
-        masks = masker(data.sentences, data.labels)
-        rows = [row for row, mask in enumerate(masks) if mask][:needed]
-        self.data: Split = data.take(rows)
-        self.masks: list[Mask] = [masks[row] for row in rows]
+        rng = Random(f"{stage} {run.seed}")
+        self.data, self.masks = masked_sample(run.corpus.train, masker, schedule, rng)
         self.pieces = pieces
         self.lengths = [pieces.length(words) for words in self.data.sentences]
         count = len(run.corpus.labels)
-        self.labels = [run.corpus.labels.index(label) for label in self.data.labels]
+        self.labels = label_ids(run.corpus.labels, self.data.labels)
         self.targets = [(label + rng.randrange(1, count)) % count for label in self.labels]
 
     def own(self, rows: list[int]) -> dict[str, Tensor]:

@@ -67,6 +67,8 @@ def find_markers(train: Split, threshold: float) -> Markers:
         markers[label] = {}
         others = [counts[other] for other in counts if other != label]
         for gram, here in counts[label].items():
+            if salience(here, 0) <= threshold:  # too rare to pass, as most n-grams are
+                continue
             elsewhere = sum(other[gram] for other in others)
             score = salience(here, elsewhere)
             if score > threshold:
