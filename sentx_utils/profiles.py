@@ -59,14 +59,14 @@ class BaselineSettings:
     """Those of notebooks 10 and 11."""
 
     schedules: dict[str, Schedule]
-    live: tuple[str, ...] | None = None  # any other model takes one step; None trains them all
+    live: tuple[str, ...] | None = None  # the models to train; None trains them all
     words: int = 4000
     width: int = 128
     hidden: int = 256
     translated: int = 6000  # training sentences, for BST
 
     def trains(self, name: str, also: Sequence[str] = ()) -> bool:
-        """Whether this model, or the system that it is a part of, gets more than one step."""
+        """Whether this model, or the system that it is a part of, is to be trained."""
         return self.live is None or name.split(":")[0] in (*self.live, *also)
 
 

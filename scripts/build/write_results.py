@@ -128,6 +128,7 @@ def blocks() -> dict[str, str]:
         "baselines": table(
             "System", *baselines.beside_released(baselines.SYSTEMS, baselines.CONTROLS)
         ),
+        "baselines_quoted": table("System", *baselines.beside_quoted(baselines.SYSTEMS)),
         "probe": table("MultiDecoder", baselines.saved("probe"), "Yelp, dev"),
         "correlations": correlations(),
         "search_curve": table("Strength", **read_scores("search_scores")["curve"]),

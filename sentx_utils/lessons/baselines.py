@@ -1,40 +1,27 @@
-"""The bench for notebooks 10 and 11: it trains, shows and scores the systems that they define."""
+"""The bench for notebooks 10 and 11: it scores and shows the systems that they build."""
 
-import hashlib
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from inspect import getsource
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from accelerate.utils import send_to_device
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from sentx_utils.data import published
 from sentx_utils.data.progress import note
-from sentx_utils.data.vocabulary import Vocabulary, label_ids
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.evaluation import leaderboard
+from sentx_utils.evaluation.metrics import HEADINGS
 from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.lessons import show
 from sentx_utils.lessons.course import EXAMPLES, flip
 from sentx_utils.methods import Method
-from sentx_utils.methods.seq2seq import Batch, Example, Seq2Seq, words_of
-from sentx_utils.profiles import BASELINES
-from sentx_utils.text import Words
-from sentx_utils.training import hardware
-from sentx_utils.training.batches import batches_by_length
-from sentx_utils.training.cache import Batches, Run, fit, load_or_build
-from sentx_utils.training.folders import Artifact
-from sentx_utils.training.keys import cache_key
-from sentx_utils.training.loop import History, Loss
+from sentx_utils.training import Run
+from sentx_utils.training.folders import trainable
+from sentx_utils.training.hardware import to_device
 
-Network = TypeVar("Network", bound=nn.Module)
-# (sentences, their labels, the labels they should get) -> what the system reads, and its markers
-Prepare = Callable[[Sequence[Words], Sequence[str], Sequence[str]], Sequence[tuple[Words, Words]]]
+Table = tuple[dict[str, dict[str, Any]], str]  # rows, and a caption
 SAVED = "baseline_scores"
 SYSTEMS = (
     *("DeleteOnly", "DeleteAndRetrieve", "StyleEmbedding", "MultiDecoder"),
@@ -44,136 +31,60 @@ CONTROLS = ("Untrained decoder", "Conditional autoencoder")
 _SHOWN = [*EXAMPLES][::2]
 
 
-def as_they_are(
-    sentences: Sequence[Words], sources: Sequence[str], targets: Sequence[str]
-) -> list[tuple[Words, Words]]:
-    return [(words, []) for words in sentences]
-
-
-def _made(work: Callable[[list[Words]], list[Words]], some: list[Words], _: Path) -> Artifact:
-    return Artifact({"outputs": work(some)})
-
-
-def _gm(row: Mapping[str, Any]) -> float:
-    return math.sqrt(row["accuracy"] * row["bleu"])
-
-
-@dataclass(repr=False)
 class Bench:
-    run: Run
-    vocabulary: Vocabulary
-    make_batch: Callable[[Vocabulary, Vocabulary, Sequence[Example]], Batch]
-    search: Callable[[Seq2Seq, Batch], list[int]]
-    also: Sequence[str] = ()  # systems to train although the profile would take only a step
-    histories: dict[str, History] = field(default_factory=dict)
-    live: dict[str, Scores] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.also, list | tuple):
-            raise SentxError(f'ALSO is {self.also!r}; make it a list, such as ["StyleEmbedding"].')
-        known = [name for name in BASELINES["full"].schedules if ":" not in name]
-        for name in self.also:
+    def __init__(self, run: Run, also: Sequence[str] = ()) -> None:
+        """`also` names systems to train, besides those that the profile trains."""
+        if not isinstance(also, list | tuple):
+            raise SentxError(f'ALSO is {also!r}; make it a list, such as ["StyleEmbedding"].')
+        known = [name for name in run.profile.baselines.schedules if ":" not in name]
+        for name in also:
             require_choice("system", name, known)
-        if {"LM", "LM+Classifier"} & set(self.also):
-            self.also = [*self.also, "Language model"]
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.run.corpus, "dev", self.run.profile.scored or 1000)
-
-    @property
-    def publishes(self) -> bool:
-        """Whether this run's results are to replace the package's saved ones."""
-        if os.environ.get("SENTX_SAVE_SCORES") != "1":
-            return False
-        run = self.run
-        return (run.profile.name, run.seed) == ("full", 0) and run.corpus.name != "starter"
+        self.also = [*also, "Language model"] if {"LM", "LM+Classifier"} & set(also) else also
+        self.run, self.scorer = run, Scorer(run.corpus, "dev", run.profile.scored or 1000)
+        self.live: dict[str, Scores] = {}
 
     def trains(self, name: str) -> bool:
-        return BASELINES[self.run.profile.name].trains(name, self.also)
+        return self.run.profile.baselines.trains(name, self.also)
 
-    def train(
-        self,
-        name: str,
-        model: Network,
-        loss: Loss,
-        examples: Sequence[Example],
-        reads: Vocabulary | None = None,
-    ) -> Network:
-        """Train `model` itself, through the cache, on the profile's schedule for `name`."""
-        schedule = BASELINES[self.run.profile.name].schedules[name]
-        if not self.trains(name):
-            schedule, examples = replace(schedule, max_steps=1), examples[: 4 * schedule.batch_size]
-        vocabularies = reads or self.vocabulary, self.vocabulary
-        digest = hashlib.sha256(repr(examples).encode()).hexdigest()
-        batches = Batches(
-            make=lambda rows: self.make_batch(*vocabularies, [examples[row] for row in rows]),
-            lengths=[len(example.answer) for example in examples],
-            made_by=(self.make_batch, digest, [own.words for own in vocabularies]),
-        )
-        model.to(hardware.device())
-        title = name.replace(":", ",")  # it names a folder, so it can hold no colon
-        trained = fit(self.run, title, model, model, loss, batches, schedule, mixed_precision=True)
-        self.histories[name] = trained.history
-        return model
+    def one_batch(
+        self, name: str, model: nn.Module, loss: Callable[..., dict[str, Tensor]], batch: dict
+    ) -> None:
+        """Show each term of a loss, and the layers that its gradient reaches. No weight moves."""
+        weights, rows = trainable(to_device(model)), {}
+        for term, value in loss(model.train(), to_device(batch) | {"step": 0}).items():
+            value, reached = torch.as_tensor(value), []
+            if value.requires_grad:
+                slopes = torch.autograd.grad(
+                    value, [*weights.values()], retain_graph=True, allow_unused=True
+                )
+                pairs = zip(weights, slopes, strict=True)
+                reached = [path.split(".")[0] for path, s in pairs if s is not None and s.any()]
+            layers = ", ".join(dict.fromkeys(reached)) or "nothing"
+            rows[term] = {"Value": f"{value.item():.2f}", "Its gradient reaches": layers}
+        model.eval()
+        caption = f"{name} is not trained in this run. Its loss on one batch; {self.run.origin}"
+        show.table(rows, caption, name=f"one batch of {name}")
 
-    def batch(self, examples: Sequence[Example], reads: Vocabulary | None = None) -> Batch:
-        batch = self.make_batch(reads or self.vocabulary, self.vocabulary, examples)
-        return send_to_device(batch, hardware.device())
-
-    def method(
-        self, model: Seq2Seq, prepare: Prepare = as_they_are, reads: Vocabulary | None = None
-    ) -> Method:
-        """Encode each sentence, and decode it under its target label."""
-
-        def method(
-            sentences: Sequence[Words], sources: Sequence[str], targets: Sequence[str]
-        ) -> list[Words]:
-            labels = label_ids(self.run.corpus.labels, targets)
-            rows = zip(prepare(sentences, sources, targets), labels, strict=True)
-            asked = [Example(words, [], label, markers) for (words, markers), label in rows]
-            written = [self.search(model, self.batch([example], reads)) for example in asked]
-            return [words_of(self.vocabulary, ids) for ids in written]
-
-        return method
-
-    def in_batches(
-        self,
-        name: str,
-        work: Callable[[list[Words]], list[Words]],
-        sentences: Sequence[Words],
-        model: str,
-    ) -> list[Words]:
-        """What `work` makes of each sentence, with a pretrained `model`. Each batch is cached."""
-        found: dict[int, Words] = {}
-        for rows in batches_by_length(list(map(len, sentences)), 128, name):
-            some = [sentences[row] for row in rows]
-            key = cache_key(getsource(work), model, some)
-            made = load_or_build(name, key, partial(_made, work, some), quiet=True)
-            found.update(zip(rows, made.info["outputs"], strict=True))
-        return [found[row] for row in range(len(sentences))]
-
-    def score(self, outputs: Sequence[Words], scorer: Scorer | None = None) -> Scores:
+    def score(self, method: Method, scorer: Scorer | None = None) -> Scores:
         """By the measures that need no pretrained judge; on dev, unless given another scorer."""
         scorer = scorer or self.scorer
+        outputs = scorer.rewrite(method)
         row = {name: scorer.measure(name, outputs).value for name in ("accuracy", "bleu")}
         return {**row, "gm": _gm(row)}
 
     def control(self, name: str, method: Method) -> None:
         """Score what the systems have to beat. It gets no row on the leaderboard."""
-        self.live[name] = self.score(self.scorer.rewrite(method))
+        self.live[name] = self.score(method)
         if self.publishes:
-            test = Scorer(self.run.corpus, "test")
-            self.save(name, self.score(test.rewrite(method), test))
+            self.save(name, self.score(method, Scorer(self.run.corpus, "test")))
 
     def report(self, name: str, method: Method) -> None:
         """Show its rewrites: this run's if it was trained, or else the `full` run's."""
         if not self.trains(name):
-            first = self.histories[name][0]
-            show.table({name: {part: f"{v:.2f}" for part, v in first.items()}}, "Its first step")
+            note(f'To train {name} in this run, put "{name}" in ALSO')
             show.rewrites({text: {"Saved full run": new} for text, new in saved(name).items()})
             return
-        self.live[name] = self.score(self.scorer.rewrite(method))
+        self.live[name] = self.score(method)
         rewrites = {text: flip(method, text, EXAMPLES[text]) for text in _SHOWN}
         show.rewrites({text: {f"Your {name}": new} for text, new in rewrites.items()}, name)
         if self.publishes:
@@ -183,13 +94,29 @@ class Bench:
             self.save(name, rewrites)
             note(f"Saved the leaderboard's row for Our {name}")
 
+    def show_live(self) -> None:
+        copied = {leaderboard.COPY: self.score(lambda sentences, *_: list(sentences))}
+        show.table(copied | self.live, self.scorer.caption, name="live")
+
+    def show_saved(self, names: Sequence[str], controls: Sequence[str] = ()) -> None:
+        show.table(*beside_released(names, controls), name="saved")
+        show.table(*beside_quoted(names), name="quoted")
+
+    @property
+    def publishes(self) -> bool:
+        """Whether this run's results are to replace the package's saved ones."""
+        run, asked = self.run, os.environ.get("SENTX_SAVE_SCORES") == "1"
+        return (
+            asked and (run.profile.name, run.seed) == ("full", 0) and run.corpus.name != "starter"
+        )
+
     def save(self, name: str, record: dict[str, Any]) -> None:
         if self.publishes:
             leaderboard.update_scores(SAVED, f"{self.run.corpus.name}, {name}", record)
 
-    def show_live(self) -> None:
-        copied = {leaderboard.COPY: self.score(self.scorer.split.sentences)}
-        show.table(copied | self.live, self.scorer.caption, name="live")
+
+def _gm(row: Mapping[str, Any]) -> float:
+    return math.sqrt(row["accuracy"] * row["bleu"])
 
 
 def saved(name: str) -> dict[str, Any]:
@@ -197,10 +124,8 @@ def saved(name: str) -> dict[str, Any]:
     return leaderboard.read_scores(SAVED)[f"yelp, {name}"]
 
 
-def beside_released(
-    names: Sequence[str], controls: Sequence[str] = ()
-) -> tuple[dict[str, dict[str, Any]], str]:
-    """Our saved Yelp rows, beside the outputs that others released and the figures they printed."""
+def beside_released(names: Sequence[str], controls: Sequence[str] = ()) -> Table:
+    """Our saved Yelp rows, beside those of the outputs that others released."""
     rows = leaderboard.saved_rows("yelp")
     ours = {leaderboard.COPY: rows[leaderboard.COPY]} | {name: saved(name) for name in controls}
     ours |= {name: rows[f"Our {name}"] for name in names}
@@ -215,19 +140,31 @@ def beside_released(
             "Ours": cell(row),
             "Released": cell(released) if released else None,
             "Our share of its GM (%)": 100 * _gm(row) / _gm(released) if released else None,
-            "Quoted": _quoted(name),
         }
-    caption = (
-        "Saved full run. Yelp, 1,000 test sentences; accuracy / BLEU against 4 references / GM. "
-        "A quoted accuracy / BLEU comes from another classifier, and another kind of BLEU"
-    )
-    return table, caption
+    measures = "accuracy / BLEU against 4 references / GM"
+    return table, f"Saved full run. Yelp, 1,000 test sentences; {measures}"
 
 
-def _quoted(name: str) -> str | None:
-    if row := published.WU_TABLE_2["yelp"].get(name):
-        return f"{row['accuracy']} / {row['li_bleu']}"
-    for title in (f"Yang et al.'s {name}, Yelp", f"{name}, Yelp"):
-        if row := published.NO_OUTPUTS.get(title):
-            return f"{show.format_cell(row['Accuracy'])} / {row['BLEU']}"
-    return None
+def beside_quoted(names: Sequence[str]) -> Table:
+    """The figures that our two papers print for these systems, and ours on the same BLEU."""
+    quoted = {
+        name: ("Wu et al., Table 2", row["accuracy"], "li_bleu", row["li_bleu"])
+        for name, row in published.WU_TABLE_2["yelp"].items()
+    }
+    for name, title, kind in [
+        ("CtrlGen", "CtrlGen, Yelp", "bleu_one"),
+        ("LM", "Yang et al.'s LM, Yelp", "multi_bleu"),
+        ("LM+Classifier", "Yang et al.'s LM+Classifier, Yelp", "multi_bleu"),
+    ]:
+        row = published.NO_OUTPUTS[title]
+        quoted[name] = (row["Quoted from"], row["Accuracy"], kind, row["BLEU"])
+    rows, table = leaderboard.saved_rows("yelp"), {}
+    for name in (name for name in names if name in quoted):
+        (source, accuracy, kind, bleu), ours = quoted[name], rows[f"Our {name}"]
+        table[name] = {
+            "Ours": f"{ours['accuracy']:.1f} / {ours[kind]:.1f}",
+            "Quoted": f"{show.format_cell(accuracy)} / {bleu}",
+            "Both on": HEADINGS[kind],
+            "Quoted from": source,
+        }
+    return table, "Yelp, test; accuracy / BLEU. A quoted accuracy comes from another classifier"

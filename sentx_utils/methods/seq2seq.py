@@ -1,7 +1,7 @@
 """The GRU encoder-decoder on which notebooks 10 and 11 build the papers' ten neural baselines."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -10,8 +10,9 @@ from torch.nn import functional as F
 
 from sentx_utils.data.vocabulary import PAD, UNKNOWN, Vocabulary
 from sentx_utils.text import Words
+from sentx_utils.training.hardware import to_device
 
-START, END = UNKNOWN + 1, UNKNOWN + 2
+START, END = UNKNOWN + 1, UNKNOWN + 2  # the ids of <s> and </s>
 STYLE = 32  # the numbers in a style vector
 Batch = dict[str, Tensor]
 
@@ -20,6 +21,10 @@ def commonest(sentences: Sequence[Words], size: int) -> Vocabulary:
     """The marks for a sentence's start and end, and then the `size` commonest words."""
     counts = Counter(word for words in sentences for word in words)
     return Vocabulary(["<s>", "</s>", *(word for word, _ in counts.most_common(size))])
+
+
+def words_of(vocabulary: Vocabulary, ids: Sequence[int]) -> Words:
+    return [vocabulary.words[number - START] for number in ids]
 
 
 class Example(NamedTuple):
@@ -49,7 +54,7 @@ class Encoder(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         """Word vectors (batch, N, width) -> z (batch, hidden). It reads from right to left."""
         states, _ = self.gru(vectors.flip(1))
-        return states[:, -1].float()
+        return states[:, -1]
 
 
 class Seq2Seq(nn.Module):
@@ -73,11 +78,11 @@ class Seq2Seq(nn.Module):
         """From `state`, read (batch, T, width), and give each new state: (batch, T, hidden)."""
         styles = style.unsqueeze(1).expand(-1, vectors.shape[1], -1)  # the same at every step
         states, _ = self.decoder(torch.cat([vectors, styles], -1), state.unsqueeze(0).contiguous())
-        return states.float()
+        return states
 
     def scores(self, states: Tensor) -> Tensor:
         """(..., hidden) -> a logit for each next word: (..., words)."""
-        return (self.project(states) @ self.embedding.weight.T).float()
+        return self.project(states) @ self.embedding.weight.T
 
 
 def teacher_forced(model: Seq2Seq, batch: Batch, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -121,5 +126,17 @@ def beam_search(model: Seq2Seq, batch: Batch, beams: int = 4, longest: int = 24)
     return max(finished)[1]
 
 
-def words_of(vocabulary: Vocabulary, ids: Sequence[int]) -> Words:
-    return [vocabulary.words[number - START] for number in ids]
+def as_method(
+    model: Seq2Seq, writes: Vocabulary, reads: Vocabulary | None = None, **search: int
+) -> Callable[..., list[Words]]:
+    """A function that encodes each sentence, and decodes it under its target label."""
+
+    def method(sentences: list[Words], sources: list[str], targets: list[str]) -> list[Words]:
+        outputs = []
+        for words, target in zip(sentences, targets, strict=True):
+            asked = Example(source=words, answer=[], label=int(target == "positive"))
+            batch = to_device(make_batch(reads or writes, writes, [asked]))
+            outputs.append(words_of(writes, beam_search(model, batch, **search)))
+        return outputs
+
+    return method

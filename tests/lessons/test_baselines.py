@@ -4,6 +4,7 @@ import ast
 import itertools
 import json
 import math
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -16,12 +17,21 @@ from pytest import approx
 from sentx_utils import SentxError
 from sentx_utils.commands.run import find_notebook
 from sentx_utils.evaluation import leaderboard
-from sentx_utils.lessons.baselines import SAVED, SYSTEMS, Bench, beside_released, saved
+from sentx_utils.lessons import show
+from sentx_utils.lessons.baselines import (
+    SAVED,
+    SYSTEMS,
+    Bench,
+    beside_quoted,
+    beside_released,
+    saved,
+)
 from sentx_utils.methods.masking import AttentionClassifier
 from sentx_utils.methods.seq2seq import (
     END,
     Example,
     Seq2Seq,
+    as_method,
     beam_search,
     commonest,
     make_batch,
@@ -48,7 +58,7 @@ def start():
 
 def definitions(number):
     """A notebook's imports, constants, functions and classes, with nothing trained."""
-    names = {}
+    names = {"vocabulary": WORDS}
     for cell in nbformat.read(find_notebook(number), as_version=4).cells:
         for node in ast.parse(cell.source).body if cell.cell_type == "code" else []:
             constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
@@ -111,6 +121,17 @@ def test_a_wide_beam_finds_what_trying_every_sentence_finds(seed):
     every = [list(words) for n in range(3) for words in itertools.product("abc", repeat=n)]
     found = beam_search(model, batch_of([Example(["a"], [], 0)]), beams=40, longest=2)
     assert words_of(WORDS, found) == max(every, key=mean_log_p)
+
+
+def test_a_method_decodes_under_the_target_label(start, taught):
+    model = taught["10"].Labelled(start)
+    model.styles.weight.data *= 10
+    model.embedding.weight.data *= 10
+    asked = [batch_of([Example(["a"], [], label)]) for label in (1, 0)]
+    wanted = [words_of(WORDS, beam_search(model, batch, beams=1, longest=3)) for batch in asked]
+    method = as_method(model, WORDS, beams=1, longest=3)
+    assert method([["a"], ["a"]], ["negative", "positive"], ["positive", "negative"]) == wanted
+    assert wanted[0] != wanted[1]
 
 
 WRITER = {"embedding", "decoder", "project"}
@@ -257,7 +278,7 @@ def test_the_neutraliser_deletes_and_its_reward_is_worked_by_hand(start, taught)
 def test_only_a_full_run_on_real_data_writes_a_row_and_only_if_asked(
     yelp, smoke, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(leaderboard, "FOLDER", tmp_path)
+    monkeypatch.setattr(leaderboard, "SHIPPED", tmp_path)
     (tmp_path / "leaderboard").mkdir()
     rows = range(0, 1000, 250)
     small = replace(
@@ -268,12 +289,12 @@ def test_only_a_full_run_on_real_data_writes_a_row_and_only_if_asked(
     def copy(sentences, sources, targets):
         return list(sentences)
 
-    assert not Bench(replace(full, corpus=small), WORDS, make_batch, beam_search).publishes
+    assert not Bench(replace(full, corpus=small)).publishes
     monkeypatch.setenv("SENTX_SAVE_SCORES", "1")
     for run in (full, replace(smoke, corpus=small), replace(full, corpus=small, seed=1)):
-        assert not Bench(run, WORDS, make_batch, beam_search).publishes
+        assert not Bench(run).publishes
     monkeypatch.setattr("sentx_utils.evaluation.scorer.raw_references", lambda _: ["a"] * 4)
-    Bench(replace(full, corpus=small), WORDS, make_batch, beam_search).report("Copier", copy)
+    Bench(replace(full, corpus=small)).report("Copier", copy)
     assert leaderboard.saved_rows("yelp")["Our Copier"]["bleu_source"] == 100
     saved = json.loads((tmp_path / f"{SAVED}.json").read_text(encoding="utf-8"))["yelp, Copier"]
     assert all(source == rewrite for source, rewrite in saved.items())
@@ -283,7 +304,37 @@ def test_a_system_stands_beside_its_own_released_outputs_only():
     (table, _), rows = beside_released(["DeleteOnly", "LM"]), leaderboard.saved_rows("yelp")
     assert table["DeleteOnly"]["Ours"].startswith(f"{rows['Our DeleteOnly']['accuracy']:.1f} /")
     assert table["DeleteOnly"]["Released"] == "85.1 / 29.1 / 49.7"
-    assert table["LM"]["Released"] is None and table["LM"]["Quoted"] == "85.4 / 13.4"
+    assert table["LM"]["Released"] is None
+
+
+def test_a_quoted_figure_stands_beside_ours_on_the_same_kind_of_bleu():
+    table, _ = beside_quoted(["DeleteOnly", "CtrlGen", "LM+Classifier", "BST"])
+    assert {name: (row["Ours"], row["Quoted"], row["Both on"]) for name, row in table.items()} == {
+        "DeleteOnly": ("67.9 / 8.7", "85.7 / 7.5", "Li's BLEU"),
+        "CtrlGen": ("84.6 / 13.8", "– / 3.4", "BLEU, one reference"),
+        "LM+Classifier": ("85.8 / 11.5", "90.0 / 22.3", "multi-bleu"),
+    }
+
+
+def test_one_batch_shows_where_each_gradient_goes_and_moves_nothing(
+    smoke, start, taught, monkeypatch
+):
+    shown = {}
+    monkeypatch.setattr(show, "table", lambda rows, *_, **__: shown.update(rows))
+    model = taught["10"].StyleEmbedding(start)
+    before = deepcopy(model.state_dict())
+
+    def edited(model, batch):
+        parts = taught["10"].adversarial_loss(model, batch)
+        return parts | {"cut off": parts["entropy"].detach(), "zero": 0 * parts["entropy"]}
+
+    Bench(smoke).one_batch("StyleEmbedding", model, edited, batch_of(EXAMPLES))
+    reach = {term: row["Its gradient reaches"] for term, row in shown.items()}
+    assert (reach["adversary"], reach["entropy"]) == ("adversary", "encoder")
+    assert reach["cut off"] == reach["zero"] == "nothing"
+    assert shown["loss"]["Value"] == f"{edited(model, batch_of(EXAMPLES))['loss'].item():.2f}"
+    assert all(torch.equal(before[name], weight) for name, weight in model.state_dict().items())
+    assert not model.training and all(weight.grad is None for weight in model.parameters())
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
@@ -298,7 +349,7 @@ def test_the_saved_row_is_near_the_released_one_or_far_above_the_controls(name):
 
 
 def test_also_takes_a_list_of_known_systems_and_brings_their_parts(smoke):
-    bench = partial(Bench, smoke, WORDS, make_batch, beam_search)
+    bench = partial(Bench, smoke)
     assert not bench([]).trains("Language model") and bench(["LM"]).trains("Language model")
     assert not bench([]).trains("BST: translator") and bench(["BST"]).trains("BST: translator")
     for also, message in (("BST", "make it a list"), (["bst"], "BST")):

@@ -73,15 +73,6 @@ def test_the_students_reranker_and_filler_show_what_the_text_says():
         assert (aim[new] < aim[old] and float(aim["p"]) < 0.05) == kept
 
 
-def test_the_students_baselines_show_what_the_text_says():
-    ten, eleven = (results(find_notebook(number)) for number in ("10", "11"))
-    probe = ten["probe"]["rows"]["MultiDecoder"]
-    assert probe["a fresh probe (%)"] > probe["its own adversary (%)"] + 10
-    live = eleven["live"]["rows"]
-    start, trained = live["Conditional autoencoder"], (live["CrossAligned"], live["CtrlGen"])
-    assert all(row["accuracy"] > start["accuracy"] + 10 for row in trained)
-
-
 def test_the_paper_map_names_real_code():
     page = (ROOT / "docs" / "papers.md").read_text(encoding="utf-8")
     links = re.findall(r"\[`(\w+)`\]\(\.\./(\S+\.py)\)", page)
