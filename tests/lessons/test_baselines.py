@@ -62,9 +62,8 @@ def definitions(number):
     for cell in nbformat.read(find_notebook(number), as_version=4).cells:
         for node in ast.parse(cell.source).body if cell.cell_type == "code" else []:
             constant = isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
-            if constant or isinstance(
-                node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
-            ):
+            defines = isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+            if constant or defines or cell.source.startswith("# From sentx_utils"):
                 exec(ast.unparse(node), names)
     return names
 
