@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from cases import cases
-from sentx_utils.training.batches import batches_by_length
 from timing import timed
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, BertForMaskedLM, pipeline
 
@@ -26,7 +25,7 @@ from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
 from sentx_utils.methods.registry import REGISTRY
 from sentx_utils.profiles import BERT_BASE
 from sentx_utils.text import Words, detokenize, normalize
-from sentx_utils.training import hardware
+from sentx_utils.training import batches_by_length, hardware
 
 FLAN = "google/flan-t5-base"
 PROMPTS = {  # the examples are model-written

@@ -1,14 +1,13 @@
 """AC-MLM training on BERT-base: each loop gets the same time, and is then scored on dev."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
-from sentx_utils.training.cache import Run
-from sentx_utils.training.loop import train
 from timing import timed
 from transformers import BertForMaskedLM
 
@@ -26,9 +25,9 @@ from sentx_utils.methods.mask_and_infill import (
     MaskAndInfill,
     reconstruction_loss,
 )
-from sentx_utils.methods.masking import train_maskers
+from sentx_utils.methods.masking import AttentionMasker, fusion_masker, train_classifier
 from sentx_utils.profiles import PROFILES, Schedule
-from sentx_utils.training import hardware
+from sentx_utils.training import Run, fit, hardware
 
 PROFILE = PROFILES["full"]
 
@@ -47,7 +46,7 @@ def plain_loop(examples: Examples, size: int) -> tuple[ACMLMReader, Loop]:
         model.train()
         for step in range(steps):
             rows = [i % len(examples.lengths) for i in range(step * size, (step + 1) * size)]
-            batch = {name: t.to(hardware.device()) for name, t in examples.own(rows).items()}
+            batch = hardware.to_device(examples.own(rows))
             ids = batch["ids"]
             loss = model(
                 ids,
@@ -65,29 +64,31 @@ def plain_loop(examples: Examples, size: int) -> tuple[ACMLMReader, Loop]:
 
 
 def course_loop(
-    examples: Examples, size: int, rank: int | None, mixed: bool
+    examples: Examples, size: int, rank: int | None, precision: str
 ) -> tuple[ACMLMReader, Loop]:
     infiller = ACMLMReader.from_bert(PROFILE.bert, LABELS, rank)
     rate = PROFILE.ac_mlm.learning_rate if rank else EVERY_WEIGHT_RATE
-    return infiller, lambda steps: train(
-        infiller.model,
-        reconstruction_loss,
-        examples.own,
-        examples.lengths[: steps * size],  # the sentences that the plain loop would see
-        Schedule(steps, steps, size, rate),
-        name="Benchmark",
-        mixed_precision=mixed,
-    )
+
+    def run(steps: int) -> None:
+        lengths = examples.lengths[: steps * size]  # the sentences that the plain loop would see
+        schedule, usual = Schedule(steps, steps, size, rate), hardware.precision()
+        os.environ["SENTX_PRECISION"] = precision
+        fit(infiller.model, reconstruction_loss, examples.own, lengths, schedule, "Benchmark")
+        os.environ["SENTX_PRECISION"] = usual  # every loop's model is scored alike
+
+    return infiller, run
 
 
 def main(dataset: str, budget: float, trial: int) -> dict[str, Any]:
     run = Run(PROFILE, load_corpus(dataset))
-    (fusion, attention), size = train_maskers(run), PROFILES["quick"].ac_mlm.batch_size
+    classifier, size = train_classifier(run), PROFILES["quick"].ac_mlm.batch_size
+    fusion = fusion_masker(run.corpus, classifier)
+    attention = AttentionMasker(classifier, PROFILE.attention_bar)
     examples = Examples(run, fusion, WordPieces(PROFILE.bert), PROFILE.ac_mlm, "benchmark")
     scorer, rank = Scorer(run.corpus, "dev", 200), PROFILE.adapter_rank
     loops = {"Plain `transformers` loop, fp32": partial(plain_loop, examples, size)}
     for precision in dict.fromkeys(("fp32", hardware.precision())):
-        ours = partial(course_loop, examples, size, mixed=precision != "fp32")
+        ours = partial(course_loop, examples, size, precision=precision)
         loops[f"The course's loop, every weight, {precision}"] = partial(ours, None)
         loops[f"The course's loop, adapters, {precision}"] = partial(ours, rank)
     rows, rates = {}, []

@@ -1,6 +1,6 @@
 """Train the shipped models with the `full` profile on Yelp, and measure them.
 
-Every stage is cached in SENTX_HOME, so the script carries on where it was stopped. Use
+It keeps checkpoints in SENTX_HOME, so it carries on where it was stopped. Use
 --dev-only while choosing settings: it prints the dev figures, and writes and tests nothing.
 """
 
@@ -9,18 +9,17 @@ import json
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sentx_utils.training.cache import Run
-
+from sentx_utils.data import resumable
 from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.published import published_outputs
 from sentx_utils.evaluation.leaderboard import write_scores
 from sentx_utils.evaluation.metrics import mask_quality, strong_words
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.studies import sweep
 from sentx_utils.methods import Method
 from sentx_utils.methods.mask_and_infill import (
     SHIPPED_MASK_AND_INFILL,
@@ -33,16 +32,19 @@ from sentx_utils.methods.mask_and_infill import (
     train_cnn,
 )
 from sentx_utils.methods.masking import (
+    AttentionMasker,
     FrequencyMasker,
     LexiconMasker,
     Masker,
     count_markers,
-    train_maskers,
+    fusion_masker,
+    train_classifier,
 )
 from sentx_utils.methods.retrieval import RetrieveOnly, Retriever, TemplateBased
 from sentx_utils.profiles import PROFILES
-from sentx_utils.training import hardware
+from sentx_utils.training import Run, hardware
 
+ETAS = (0.3, 1.0, 3.0)
 SWEEP_SENTENCES = 500
 
 
@@ -75,12 +77,12 @@ def decoding_table(corpus: Corpus, stored: MaskAndInfillFolder) -> dict[str, Any
     return {"caption": scorer.caption, "rows": rows}
 
 
-def main(dev_only: bool) -> None:
-    corpus = load_corpus("yelp")
-    run = Run(PROFILES["full"], corpus)
-    fusion, attention = train_maskers(run)
-    classifier, stricter = attention.classifier, f"Attention above {attention.bar} times the mean"
-    frequency = FrequencyMasker(count_markers(run))
+def main(run: Run, dev_only: bool) -> None:
+    corpus, classifier = run.corpus, train_classifier(run)
+    fusion = fusion_masker(corpus, classifier)
+    attention = AttentionMasker(classifier, run.profile.attention_bar)
+    stricter = f"Attention above {attention.bar} times the mean"
+    frequency = FrequencyMasker(count_markers(corpus))
     maskers: dict[str, Masker] = {
         "Lexicon": LexiconMasker(corpus.lexicon),
         "Frequency ratio": frequency,
@@ -97,20 +99,21 @@ def main(dev_only: bool) -> None:
     }
     note(json.dumps(record))
 
-    start, critic = train_ac_mlm(run, fusion), train_cnn(run)
-
-    def method_for(eta: float) -> Method:
-        trained = train_ac_mlm_ss(run, fusion, start, critic, eta=eta)
-        return MaskAndInfill(attention, trained.model)
+    start, cnn = train_ac_mlm(run, fusion), train_cnn(run)
+    infillers = {0.0: start}  # with eta at 0, it is the plain AC-MLM
+    for eta in sorted({*ETAS, run.profile.eta}):
+        varied = replace(run, profile=replace(run.profile, eta=eta))
+        infillers[eta] = train_ac_mlm_ss(varied, fusion, start, cnn)
 
     scorer = Scorer(corpus, "dev", SWEEP_SENTENCES)
     record["sweep"] = {"caption": scorer.caption, "rows": {}}
-    for eta, scores in sweep(MaskAndInfill(attention, start.model), method_for, scorer):
+    for eta, infiller in infillers.items():
+        scores = scorer.score(scorer.rewrite(MaskAndInfill(attention, infiller)))
         record["sweep"]["rows"][eta] = scores
         note(f"eta {eta}: {scores}")
-    final = train_ac_mlm_ss(run, fusion, start, critic)
+    final = infillers[run.profile.eta]
     rows = {
-        name: scorer.score(scorer.rewrite(MaskAndInfill(maskers[name], final.model)))
+        name: scorer.score(scorer.rewrite(MaskAndInfill(maskers[name], final)))
         for name in ("Fusion", "Attention", stricter)
     }
     record["choice"] = {"caption": scorer.caption, "rows": rows}
@@ -120,9 +123,7 @@ def main(dev_only: bool) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:  # the old model stays until the new is scored
         folder = Path(scratch, "model")
-        save_mask_and_infill(
-            folder, run.profile, fusion, classifier, {"ac-mlm": start, "ac-mlm-ss": final}
-        )
+        save_mask_and_infill(folder, fusion, attention.bar, {"ac-mlm": start, "ac-mlm-ss": final})
         stored, retriever = MaskAndInfillFolder(folder), Retriever(corpus.train, frequency)
         methods: dict[str, Method] = {
             "RetrieveOnly": RetrieveOnly(retriever),
@@ -140,4 +141,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dev-only", action="store_true")
     show_notes(sys.stderr)
-    main(parser.parse_args().dev_only)
+    dev_only = parser.parse_args().dev_only
+    full, yelp = PROFILES["full"], load_corpus("yelp")
+    # After --dev-only the checkpoints stay, so that the final run need not train again.
+    with resumable("build Mask and Infill", ETAS, yelp.digest, keep=dev_only) as checkpoints:
+        main(Run(full, yelp, checkpoints=checkpoints), dev_only)

@@ -30,6 +30,11 @@ def _lazy_filler(words: list[str | None], position: int) -> tuple[str, float]:
     return ("hot", 0.9) if "tasty" in words else ("good", 0.3)
 
 
+def _numbering_filler(words: list[str | None], position: int) -> tuple[str, float]:
+    """Writes whose turn it is, and is surest of the middle one of three blanks."""
+    return ["third", "second", "first"][words.count(None) - 1], [0.5, 0.9, 0.2][position]
+
+
 # For each exercise, (arguments, the right result). Some are only in earlier releases' notebooks.
 CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
     "gained": [
@@ -62,8 +67,8 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
     "adapter_weights": [((768, 768, 8), 12_288), ((768, 3072, 8), 30_720), ((3, 5, 1), 8)],
     "merged": [
         (
-            (tensor([[1.0, 0], [0, 1]]), tensor([[1.0], [2]]), tensor([[3.0, 4]])),
-            tensor([[4.0, 6], [4, 9]]),
+            (tensor([[1.0, 5], [0, 1]]), tensor([[1.0], [2]]), tensor([[3.0, 4]])),
+            tensor([[4.0, 11], [4, 9]]),
         )
     ],
     "effective_words": [
@@ -98,6 +103,7 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
     ],
     "surest_first": [
         ((_lazy_filler, ["it", "was", None, "and", None]), ["it", "was", "hot", "and", "tasty"]),
+        ((_numbering_filler, [None, None, None]), ["second", "first", "third"]),
         ((_lazy_filler, [None, "soup"]), ["good", "soup"]),
         ((_lazy_filler, ["soup"]), ["soup"]),
     ],

@@ -1,11 +1,20 @@
 """Notebooks 00 to 04, executed by papermill on the `smoke` profile."""
 
+import re
+
 import nbformat
 import pytest
-from notebook_tools import flipped, group_of, printed, rows
+import torch
+from notebook_tools import after, flipped, group_of, printed, rows
 
+from sentx_utils import transfer
 from sentx_utils.commands.run import find_notebook, run_notebook
-from sentx_utils.evaluation.studies import ETAS
+from sentx_utils.lessons import exercises
+from sentx_utils.lessons.course import folder_of, load
+from sentx_utils.methods.masking import count_markers, find_markers, train_classifier
+from sentx_utils.profiles import MARKER_THRESHOLDS, Schedule
+from sentx_utils.training import fit, learning_rate, plan_batches
+from sentx_utils.training.hardware import to_device
 
 pytestmark = group_of(2)
 
@@ -26,7 +35,6 @@ def test_01_baselines_trade_content_for_accuracy(course):
 
 def test_02_attention_learns_and_fusion_fills_the_gaps(course):
     assert rows(course[2], "classifiers")["With the entropy penalty"]["dev accuracy"] > 80
-    assert rows(course[2], "by hand")["After 300 steps"]["dev accuracy"] > 80
     retrained = rows(course[2], "retrained")
     assert retrained["No LSTM"] != retrained["BiLSTM"] and retrained["No LSTM"]["dev accuracy"] > 75
     masks = rows(course[2], "masks")
@@ -35,24 +43,70 @@ def test_02_attention_learns_and_fusion_fills_the_gaps(course):
     assert unmasked["Fusion"] < unmasked["Frequency ratio"] / 2
 
 
+def test_02_saves_the_classifier_that_the_package_would_train(course, smoke):
+    assert printed(course[2]).count("Classifier: trained for") == 1
+    saved = load(smoke, "maskers").fall_back.classifier.model.state_dict()
+    expected = train_classifier(smoke).model.state_dict()
+    torch.testing.assert_close(saved, expected, rtol=1e-2, atol=1e-3)  # it is stored in 16 bits
+
+
+def test_02_the_plain_loop_in_the_text_trains_as_fit_does():
+    cells = nbformat.read(find_notebook("02"), as_version=4).cells
+    [text] = [cell.source for cell in cells if "In an empty file" in cell.source]
+    [loop] = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    inputs, schedule = torch.arange(12.0).unsqueeze(1), Schedule(5, None, 3, 0.1)
+
+    def loss(model, batch):
+        return {"loss": (model(batch["x"]) - 3 * batch["x"]).square().mean()}
+
+    def make_batch(rows):
+        return {"x": inputs[rows]}
+
+    plain, fitted = (to_device(torch.nn.Linear(1, 1)) for _ in range(2))
+    fitted.load_state_dict(plain.state_dict())
+    names = {"model": plain, "loss": loss, "make_batch": make_batch, "peak": 0.1}
+    names |= {"plan": plan_batches([1] * 12, schedule, 0), "weights": list(plain.parameters())}
+    names |= {"optimiser": torch.optim.Adam(plain.parameters()), "nn": torch.nn}
+    exec(loop, names | {"to_device": to_device, "learning_rate": learning_rate})
+    fit(fitted, loss, make_batch, [1] * 12, schedule)
+    torch.testing.assert_close(plain.state_dict(), fitted.state_dict())
+
+
+def right_to_left(predict, words):
+    for i in reversed(range(len(words))):
+        words[i] = words[i] or predict(words, i)[0]
+    return words
+
+
+@pytest.mark.parametrize(
+    ("name", "slip"),
+    [("surest_first", right_to_left), ("merged", lambda weight, down, up: (weight + down @ up).T)],
+)
+def test_03_refuses_answers_that_go_the_wrong_way(name, slip, capsys):
+    slip.__name__ = name
+    exercises.check(slip)
+    verdict = capsys.readouterr().out
+    assert verdict.startswith(f"Not quite: {name}(") and "wanted" in verdict
+
+
 def test_03_the_ac_mlm_flips_and_keeps_content(course):
     scores = rows(course[3], "scores")
     assert scores["Your AC-MLM"]["accuracy"] > scores["Copy the input"]["accuracy"] + 25
     assert scores["Your AC-MLM"]["bleu"] > 35
     assert 35 < scores["The same, the paper's decoding"]["bleu"] < 100
-    steps = rows(course[3], "by hand")["Ten steps"]
-    assert steps["dev loss after"] < steps["dev loss before"]
-    assert steps["trained weights"] < steps["all weights"] / 50
+    sizes = rows(course[3], "weights")["Your AC-MLM"]
+    assert sizes["trained weights"] < sizes["all weights"] / 50
     retrained = rows(course[3], "retrained")
-    assert retrained["Attributes only"] != retrained["With LoRA"]
+    assert retrained["Attributes only"] != retrained["Your AC-MLM"]
     assert flipped(retrained["Attributes only"]) > flipped(scores["Copy the input"]) + 50
 
 
-def test_04_soft_sampling_raises_accuracy(course):
+def test_04_soft_sampling_raises_accuracy(course, smoke):
     assert rows(course[4], "critic")["CNN"]["dev accuracy"] > 80
-    dev, steps = rows(course[4], "dev"), rows(course[4], "by hand")
-    assert flipped(dev["Your AC-MLM-SS"]) > flipped(dev["Your AC-MLM"])
-    assert steps["Step 4"]["attribute"] < steps["Step 0"]["attribute"]
+    dev = rows(course[4], "dev")
+    assert flipped(dev["Your AC-MLM-SS"]) > flipped(dev["AC-MLM, the start"])
+    attribute = [step["attribute"] for step in load(smoke, "ac-mlm-ss").model.history]
+    assert sum(attribute[-5:]) < sum(attribute[:5])
     assert (
         flipped(rows(course[4], "retrained")["Straight through"])
         > flipped(dev["Copy the input"]) + 60
@@ -60,40 +114,62 @@ def test_04_soft_sampling_raises_accuracy(course):
     assert rows(course[4], "scores")["Shipped AC-MLM-SS"]["accuracy_sst"] > 60
 
 
-def test_later_notebooks_reuse_what_the_taught_cells_built(course):
-    for name in ("Markers", "Attention classifier", "AC-MLM"):
-        assert f"{name}: loaded from the cache" in printed(course[4])
+def test_each_notebook_carries_on_with_the_model_that_the_last_one_saved(course, smoke):
+    assert "Using your maskers" in printed(course[3])
+    assert "Using your ac-mlm" in printed(course[4])
+    assert rows(course[4], "dev")["AC-MLM, the start"] == rows(course[3], "scores")["Your AC-MLM"]
+    soup = "The soup was cold and bland."
+    for number, name in [(3, "AC-MLM"), (4, "AC-MLM-SS")]:
+        outside = transfer(soup, "positive", model=folder_of(smoke, name.lower()))
+        assert outside == rows(course[number], "flips")[soup][f"Your {name}"] != soup
 
 
 @pytest.mark.slow
-def test_an_edited_cell_changes_the_result_and_reaches_no_other_notebook(course, tmp_path):
+def test_an_edited_cell_changes_the_result_and_reaches_no_other_notebook(course, smoke, tmp_path):
     notebook = nbformat.read(find_notebook("01"), as_version=4)
     (cell,) = [cell for cell in notebook.cells if "def salience" in cell.source]
     cell.source = cell.source.replace("smoothing: float = 1.0", "smoothing: float = 0.1")
     nbformat.write(notebook, tmp_path / "edited.ipynb")
     edited = run_notebook(tmp_path / "edited.ipynb", tmp_path / "out", PROFILE="smoke")
     before, after = (rows(n, "masks")["Frequency ratio"] for n in (course[1], edited))
-    assert "Markers: building" in printed(edited)
     assert after["words masked"] > 1.5 * before["words masked"]
-    later = run_notebook(find_notebook("02"), tmp_path / "out", PROFILE="smoke")
-    assert rows(later, "masks")["Frequency ratio"] == before
+    threshold = MARKER_THRESHOLDS["starter"].frequency
+    assert count_markers(smoke.corpus) == find_markers(smoke.corpus.train, threshold)
 
 
 @pytest.mark.slow
-def test_04_runs_alone_and_can_rerun_its_sweep(course, empty_home, tmp_path):
-    alone = run_notebook(find_notebook("04"), tmp_path, PROFILE="smoke", SWEEP="rerun")
-    assert "AC-MLM: building" in printed(alone)
-    assert rows(alone, "dev") == rows(course[4], "dev")  # the same seed gives the same run
-    swept = rows(alone, "sweep")
-    assert flipped(swept[f"η = {ETAS[-1]}"]) > flipped(swept[f"η = {ETAS[0]}"])
+def test_04_can_rerun_its_sweep(course, tmp_path):
+    first = rows(course[4], "dev")
+    again = run_notebook(find_notebook("04"), tmp_path, PROFILE="smoke", SWEEP="rerun")
+    assert rows(again, "dev") == first  # the same seed gives the same run
+    swept = rows(again, "sweep")
+    assert swept["η = 1.0"] == first["Your AC-MLM-SS"]
+    assert len(re.findall(r"AC-MLM-SS, η = \S+ trained for", printed(again))) == 3
+    assert flipped(swept["η = 3.0"]) > flipped(swept["η = 0.0"])
+
+
+TWO_STEPS = """
+from dataclasses import replace
+from sentx_utils.profiles import PROFILES, Schedule
+short = Schedule(1, 2, 8, 1e-3)
+PROFILES["smoke"] = replace(PROFILES["smoke"], ac_mlm=short, soft_sampling=short)
+"""
+
+
+@pytest.mark.parametrize(("number", "needed"), [("03", "maskers"), ("04", "ac-mlm")])
+@pytest.mark.slow
+def test_alone_a_notebook_starts_from_the_shipped_model(empty_home, tmp_path, number, needed):
+    alone = run_notebook(after(TWO_STEPS, number, tmp_path), tmp_path / "out", PROFILE="smoke")
+    assert f"Using the shipped {needed}," in printed(alone)
+    assert "trained for 2 steps" in printed(alone) and "Saved your ac-mlm" in printed(alone)
 
 
 @pytest.mark.parametrize("number", ["03", "04"])
 @pytest.mark.slow
 def test_the_shipped_model_can_stand_in_for_training(course, tmp_path, number):
     notebook = run_notebook(find_notebook(number), tmp_path, PROFILE="smoke", MODEL="shipped")
-    assert "· AC-MLM" not in printed(notebook)
+    assert "· AC-MLM" not in printed(notebook) and "Saved your" not in printed(notebook)
     for outputs in rows(notebook, "flips").values():
-        assert len(outputs) == 2
+        assert len(outputs) == 2 and all(name.startswith("Shipped") for name in outputs)
     soup = rows(notebook, "flips")["The soup was cold and bland."]
     assert len(set(soup.values())) == 1

@@ -8,7 +8,8 @@ from sentx_utils.methods.masking import (
     FusionMasker,
     LexiconMasker,
     find_markers,
-    train_maskers,
+    fusion_masker,
+    train_classifier,
     vet_markers,
 )
 from sentx_utils.methods.retrieval import RetrieveOnly, Retriever, TemplateBased, fill_slots
@@ -78,7 +79,7 @@ def test_algorithm_1(sentence, expected):
 
 
 def test_every_masker_gives_sorted_positions_of_words(smoke):
-    fusion, dev = train_maskers(smoke)[0], smoke.corpus.dev
+    fusion, dev = fusion_masker(smoke.corpus, train_classifier(smoke)), smoke.corpus.dev
     for masker in (LexiconMasker(smoke.corpus.lexicon), fusion.frequency, fusion.fall_back, fusion):
         masks = masker(dev.sentences, dev.labels)
         assert sum(map(bool, masks)) > len(dev) / 4

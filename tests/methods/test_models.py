@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 import torch
 from pytest import approx
-from sentx_utils.training.cache import Run
-from sentx_utils.training.loop import trainable
+from transformers import BertForMaskedLM
 
 from sentx_utils.data.corpora import Split
+from sentx_utils.data.hub import pretrained
 from sentx_utils.data.vocabulary import WordPieces
 from sentx_utils.methods.mask_and_infill import (
     ACMLM,
@@ -32,6 +32,8 @@ from sentx_utils.methods.masking import AttentionClassifier, classifier_loss
 from sentx_utils.methods.text_cnn import TextCNN
 from sentx_utils.profiles import PROFILES, Schedule
 from sentx_utils.text import MAX_WORDS, is_word
+from sentx_utils.training import Run
+from sentx_utils.training.folders import trainable
 
 TINY = PROFILES["smoke"].bert
 SOUP = ["the", "soup", "was", "mediocre"]
@@ -121,7 +123,9 @@ def test_a_readers_own_forward_is_the_one_that_fills_blanks():
         def forward(self, batch):
             return torch.zeros_like(super().forward(batch))
 
-    infiller = ACMLMReader.from_bert(PROFILES["smoke"].bert, ["a", "b"], None, Edited)
+    infiller = ACMLMReader(
+        Edited(pretrained(BertForMaskedLM, TINY), 2), WordPieces(TINY), ["a", "b"]
+    )
     assert infiller.logits([["cold", "soup"]], [[0]], ["a"]).max() == 0
 
 
@@ -229,11 +233,11 @@ def test_three_labels_are_learnt_end_to_end(smoke, rank):
         return [[3]] * len(sentences)
 
     start = train_ac_mlm(run, masker)
-    before = {name: weight.clone() for name, weight in trainable(start.model.model).items()}
+    before = {name: weight.clone() for name, weight in trainable(start.model).items()}
     final = train_ac_mlm_ss(run, masker, start, train_cnn(run))
-    outputs = MaskAndInfill(masker, final.model)([SOUP] * 3, ["mid"] * 3, list(words))
+    outputs = MaskAndInfill(masker, final)([SOUP] * 3, ["mid"] * 3, list(words))
     assert [output[3] for output in outputs] == list(words.values())
-    assert all(torch.equal(w, before[name]) for name, w in trainable(start.model.model).items())
+    assert all(torch.equal(w, before[name]) for name, w in trainable(start.model).items())
 
 
 def test_no_word_fills_two_blanks():
