@@ -1,7 +1,6 @@
 """The pictures and tables of results: the template VAE's studies, and the leaderboard."""
 
 from collections.abc import Callable, Mapping, Sequence
-from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from matplotlib.patches import Rectangle
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
-from sentx_utils.data.published import NO_OUTPUTS, RATED_SYSTEMS, WEN_TABLES_5_AND_6, WU_TABLE_2
+from sentx_utils.data.published import NO_OUTPUTS, RATED_SYSTEMS, WU_TABLE_2
 from sentx_utils.evaluation import leaderboard as saved
 from sentx_utils.evaluation.leaderboard import COPY, HUMAN
-from sentx_utils.evaluation.metrics import HEADINGS, ROW_TITLES
+from sentx_utils.evaluation.metrics import HEADINGS
 from sentx_utils.lessons import plots, show
 from sentx_utils.lessons.plots import BLUE, COLOURS, GREEN, GREY, ORANGE, PALE, finish, new_figure
 
@@ -70,27 +69,6 @@ def latent_space(
         axis.set(title=name, xlabel="The probe's log odds of positive")
     axes[0].set(ylabel="Direction of greatest spread")
     finish(figure, title)
-
-
-def ablations(
-    rows: Mapping[str, Sequence[Mapping[str, Any]]], names: Sequence[str], title: str, origin: str
-) -> None:
-    """Each variant's mean as a bar, each seed as a dot, and the paper's figure as a diamond."""
-    figure, axes = new_figure(1.7 + 0.4 * len(names), 2, sharey=True)
-    measures = {"accuracy": "Accuracy (%)", "bleu_one": "BLEU, one reference"}
-    for axis, (metric, measure) in zip(axes, measures.items(), strict=True):
-        for y, name in enumerate(names):
-            values: list[Any] = [scores[metric] for scores in rows[name]]
-            bar = axis.barh(y, mean(values), 0.6, color=BLUE, alpha=0.35)
-            (dots,) = axis.plot(values, [y] * len(values), "o", color=BLUE, ms=4)
-            if (quoted := WEN_TABLES_5_AND_6["yelp"].get(name, {}).get(metric)) is not None:
-                (mark,) = axis.plot(quoted, y, "D", mfc="none", mec=ORANGE, mew=1.8, ms=8)
-        axis.set_yticks(range(len(names)), [ROW_TITLES.get(name, name) for name in names])
-        axis.set(xlabel=measure, ylim=(len(names) - 0.5, -0.5))
-        axis.grid(False, axis="y")
-    keys = ["Mean", "One seed", "Quoted from the paper"]
-    figure.legend([bar, dots, mark], keys, loc="outside lower left", ncols=3, frameon=False)
-    finish(figure, title, origin)
 
 
 Rows = Mapping[str, Mapping[str, Any]]
