@@ -3,9 +3,10 @@
 import os
 import socket
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
-from unittest import mock
+from typing import TYPE_CHECKING
 
 from sentx_utils.errors import SentxError
 
@@ -41,33 +42,42 @@ def launch(port: int | None = None, inline: bool = False, height: int = 900) -> 
         )
     if port is not None:
         _require_free(port)
-    from sentx_utils.demo.results import load_methods  # it loads torch
-
-    unavailable = load_methods()
-
-    # Gradio's variables can open a tunnel or more ports, and a proxy would get its call to itself.
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("GRADIO_")}
-    with mock.patch.dict(os.environ, environment | {"no_proxy": "*"}, clear=True):
-        from sentx_utils.demo.page import LOOK, build
-
+    with _private_environment():
+        from sentx_utils.demo.page import LOOK, build, load_methods  # it loads Gradio and torch
+    unavailable = load_methods()  # which may download, through the user's proxy
+    with _private_environment():
         page = build(unavailable)
-        private: dict[str, Any] = {
-            "server_name": HOST,
-            "share": False,  # left out, it is true on Colab
-            "ssr_mode": False,
-            "run_history": False,
-            "enable_monitoring": False,
-        }
         page.launch(
+            server_name=HOST,
             server_port=port,
+            share=False,  # left out, it is true on Colab
+            ssr_mode=False,
+            run_history=False,
+            enable_monitoring=False,
             inline=inline,
             height=height,
             quiet=True,
             prevent_thread_lock=True,
-            **private,
             **LOOK,
         )
     return page
+
+
+@contextmanager
+def _private_environment() -> Iterator[None]:
+    """Gradio's variables can open a tunnel or more ports, and a proxy would get its own call."""
+
+    def take_out() -> dict[str, str]:
+        names = [n for n in os.environ if n.startswith("GRADIO_") or n.lower() == "no_proxy"]
+        return {name: os.environ.pop(name) for name in names}
+
+    users = take_out()
+    os.environ["no_proxy"] = "*"  # noqa: SIM112
+    try:
+        yield
+    finally:
+        take_out()
+        os.environ.update(users)
 
 
 def _require_free(port: int) -> None:

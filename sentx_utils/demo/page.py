@@ -1,16 +1,29 @@
-"""The demo's controls, and what happens when they are used."""
+"""The demo's page, from the models' results up to the controls. Whatever was typed stays text."""
 
+import logging
+import os
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from html import escape
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from sentx_utils.api import METHODS
-from sentx_utils.demo.cards import board, message
-from sentx_utils.demo.results import MAX_CHARACTERS, Request, Result, attempt, read
+from sentx_utils import api
+from sentx_utils.data import home
+from sentx_utils.data.progress import note
+from sentx_utils.data.sources import sources
 from sentx_utils.errors import SentxError
+from sentx_utils.methods import REGISTRY, english_sentences
+from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
+from sentx_utils.methods.masking import Mask
+from sentx_utils.text import Words
+from sentx_utils.text.rewrites import Rewrite, changes, edited
 
+MAX_CHARACTERS = 500
 EXAMPLE = "The soup was cold and the waiter was rude."
 WEAKEST, STRONGEST = 0.1, 5
 HINT = f"Type a review of up to {MAX_CHARACTERS} characters, then press Enter."
@@ -25,25 +38,169 @@ LOOK: dict[str, Any] = {
     "css_paths": Path(__file__).with_name("style.css"),
     "footer_links": [],
 }
+MASKERS = {  # each one's title, and what uses it
+    "attention": ("Attention", "both AC-MLMs"),
+    "fusion": ("Fusion", "AC-MLM training"),
+    "lexicon": ("Lexicon", "Template VAE"),
+    "frequency": ("Frequency ratio", "both baselines"),
+}
+KEY = (
+    '<aside class="key"><p><del>removed</del> <ins>added</ins></p>'
+    "<p>Only the first two methods give a confidence. It is their own estimate.</p></aside>"
+)
+_shipped = cache(MaskAndInfillFolder)
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    to: str = "opposite"
+    strength: float = 1.0
+    keep: str = ""  # words or phrases, with commas between them
+    about: str = ""
+
+    @property
+    def kept(self) -> list[str]:
+        return [phrase for phrase in self.keep.split(",") if phrase.strip()]
+
+
+def _has_yelp() -> bool:
+    """Whether the corpus is on this machine already. The demo does not fetch it."""
+    folders = [home() / "downloads"]
+    if mirror := os.environ.get("SENTX_DATA"):
+        folders.append(Path(mirror).expanduser())
+    for source in sources("yelp train subset"):
+        if not any((folder / source.repository / source.path).is_file() for folder in folders):
+            return False
+    return True
+
+
+def load_methods() -> dict[str, str]:
+    """Load every method, once. Returns why, for each one that cannot be had."""
+    unavailable = {}
+    for method, entry in REGISTRY.items():
+        if entry.kind is None and not _has_yelp():
+            unavailable[method] = (
+                "It needs the Yelp corpus; run notebook 00 or set SENTX_DATA, then start again."
+            )
+            continue
+        note(f"Loading {entry.title}")
+        if isinstance(outcome := attempt(method, Request("It was good.")), str):
+            unavailable[method] = outcome
+    return unavailable
+
+
+def attempt(method: str, request: Request) -> Rewrite | str:
+    """The method's rewrite, or why it has none. One method's fault must not stop the others."""
+    options: dict[str, Any] = {"method": method, "keep": request.kept}
+    if request.about.strip() and method == "rewriter":
+        options["about"] = request.about
+    try:
+        if method in api.EXPLAINED:
+            options["strength"] = request.strength
+            return api.explain(request.text, request.to, alternatives=0, **options)
+        text = api.transfer(request.text, request.to, **options)
+        return edited(request.text, changes(request.text, text), float("nan"))  # no confidence
+    except SentxError as error:
+        return str(error)
+    except Exception as error:
+        logging.getLogger("sentx").exception("%s failed", method)
+        return f"It failed with {type(error).__name__}: {error}"
+
+
+def _masks(words: Words, label: str, unavailable: dict[str, str]) -> dict[str, Mask]:
+    """Those of the very maskers that the methods hold."""
+
+    def loaded(method: str) -> Any:
+        return api._load(method, None, None).method
+
+    one = [words], [label]
+    masks = {"attention": _shipped().masker(*one)[0], "fusion": _shipped().fusion(*one)[0]}
+    if "template-vae" not in unavailable:
+        slots = loaded("template-vae").decode.templates.encode(*one)["slots"][0]
+        masks["lexicon"] = slots.nonzero().flatten().tolist()
+    if "template-based" not in unavailable:
+        masks["frequency"] = loaded("template-based").retriever.masker(*one)[0]
+    return masks
+
+
+def message(text: str, role: str = "status") -> str:
+    return f'<p class="message" role="{role}">{escape(text)}</p>'
+
+
+def _card(method: str, outcome: Rewrite | str | None, request: Request) -> str:
+    """`outcome` is a string if the method failed, and None until it has run."""
+    aside = ""
+    if outcome is None:
+        body = '<p class="waiting">Working…</p>'
+    elif isinstance(outcome, str):
+        body = f'<p class="why"><b>No rewrite.</b> {escape(outcome)}</p>'
+    else:
+        body = f'<p class="diff">{outcome.diff(html=True)}</p>'
+        if not outcome.edits:
+            body += "<small>Unchanged.</small> "
+        ignored = ["Strength"] if request.strength != 1 and method not in api.EXPLAINED else []
+        ignored += ["About"] if request.about.strip() and method != "rewriter" else []
+        if ignored:
+            body += f"<small>Ignores {' and '.join(ignored)}.</small>"
+        if not isnan(outcome.confidence):
+            aside = f'<span class="confidence">confidence {outcome.confidence:.2f}</span>'
+    header = f"<header><h2>{REGISTRY[method].title}</h2>{aside}</header>"
+    return f'<article id="{method}">{header}{body}</article>'
+
+
+def _inside(request: Request, unavailable: dict[str, str]) -> str:
+    """Each English sentence as the BiLSTM and the maskers see it."""
+    weights, rows = "", ""
+    masked: dict[str, list[str]] = {}
+    for tokens in english_sentences([request.text], quiet=True, keep=request.kept)[0]:
+        words = [token.word for token in tokens]
+        typed = [escape(request.text[token.start : token.end]) for token in tokens]
+        label = _shipped().classifier.predict([words])[0]
+        attention = _shipped().classifier.read([words])[1][0]
+        weights += '<div class="weights">'
+        for word, weight in zip(typed, attention, strict=True):
+            bar = f'<i style="width:{2 * weight / max(attention):.2f}em"></i>'
+            weights += f'<span class="weight">{word}{bar}<small>{weight:.2f}</small></span>'
+        weights += f"<small>reads as {label}</small></div>"
+        for masker, mask in _masks(words, label, unavailable).items():
+            shown = (
+                f"<mark>[{word}]</mark>" if i in mask else word for i, word in enumerate(typed)
+            )
+            masked.setdefault(masker, []).extend(shown)
+    if not weights:
+        return message("There is no English sentence here, so there is nothing to mask.")
+    for masker, marked in masked.items():
+        title, users = MASKERS[masker]
+        name = f"<dt><b>{title}</b> <small>{users}</small></dt>"
+        rows += f'<div id="{masker}-mask">{name}<dd>{" ".join(marked)}</dd></div>'
+    return (
+        f'<div class="inside"><section><h2>The BiLSTM\'s attention</h2>{weights}</section>'
+        f"<section><h2>Masks</h2><dl>{rows}</dl></section></div>"
+    )
 
 
 def boards(request: Request, unavailable: dict[str, str]) -> Iterator[str]:
-    """The results so far, again after each method."""
+    """A card for every method, then the attention and the masks; again as each method ends."""
     if not request.text.strip():
         yield message(HINT)
         return
-    try:
-        request.check()
-    except SentxError as error:
-        yield message(str(error), role="alert")
-        return
-    readings = read(request, unavailable)
-    outcomes: dict[str, Result | str] = dict(unavailable)
-    yield board(outcomes, readings)
-    for method in METHODS:
+    for box, typed in {"review": request.text, "Keep box": request.keep}.items():
+        if len(typed) > MAX_CHARACTERS:
+            fault = f"The {box} has {len(typed):,} characters, and the demo takes {MAX_CHARACTERS}"
+            yield message(f"{fault}; shorten it, or use sentx transfer.", role="alert")
+            return
+    inside = _inside(request, unavailable)
+    cards = {method: _card(method, unavailable.get(method), request) for method in REGISTRY}
+
+    def board() -> str:
+        return f'<div class="cards">{"".join(cards.values())}{KEY}</div>{inside}'
+
+    yield board()
+    for method in REGISTRY:
         if method not in unavailable:
-            outcomes[method] = attempt(method, request)
-            yield board(outcomes, readings)
+            cards[method] = _card(method, attempt(method, request), request)
+            yield board()
 
 
 def build(unavailable: dict[str, str]) -> gr.Blocks:

@@ -13,12 +13,11 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from sentx_utils import api, cli, demo, explain, transfer
+from sentx_utils import api, commands, demo, explain, transfer
 from sentx_utils.data import sources
-from sentx_utils.demo import results
-from sentx_utils.demo.page import EXAMPLE, boards
-from sentx_utils.demo.results import MAX_CHARACTERS, Request
+from sentx_utils.demo.page import EXAMPLE, MAX_CHARACTERS, Request, boards
 from sentx_utils.methods import registry
+from sentx_utils.text.rewrites import edited
 
 pytestmark = pytest.mark.xdist_group("demo")  # one worker, so that the models load once
 
@@ -89,7 +88,7 @@ def calls(monkeypatch):
         return text
 
     def record_and_explain(text, to, alternatives, **options):
-        return results.edited(record(text, to, **options), [], 0.5)
+        return edited(record(text, to, **options), [], 0.5)
 
     monkeypatch.setattr(api, "transfer", record)
     monkeypatch.setattr(api, "explain", record_and_explain)
@@ -210,7 +209,12 @@ def test_results_come_one_by_one_and_a_failure_stays_in_its_card(running, monkey
     def broken(*args, **options):
         raise RuntimeError("<b>no memory</b>")
 
-    monkeypatch.setattr(registry, "explainer", broken)
+    explain = api.explain
+
+    def explain_or_break(*args, method, **options):
+        return (explain if method == "rewriter" else broken)(*args, method=method, **options)
+
+    monkeypatch.setattr(api, "explain", explain_or_break)
     request = Request(EXAMPLE, about="<u>one</u> two three four five six seven")
     steps = list(boards(request, dict.fromkeys(BASELINES, "No corpus.")))
     assert [step.count("Working…") for step in steps] == [5, 4, 3, 2, 1, 0]
@@ -228,7 +232,7 @@ def test_the_limit_itself_is_taken_and_text_with_no_words_is_explained():
 
 def test_in_colab_there_is_no_share_link_whatever_the_variables_say(contacted, monkeypatch):
     shown, tunnels = [], []
-    monkeypatch.setattr(results, "load_methods", lambda: NO_METHODS)
+    monkeypatch.setattr("sentx_utils.demo.page.load_methods", lambda: NO_METHODS)
     monkeypatch.setattr(gradio.utils, "colab_check", lambda: True)
     monkeypatch.setattr(gradio.networking, "setup_tunnel", lambda **asked: tunnels.append(asked))
     monkeypatch.setattr("IPython.display.display", shown.append)
@@ -253,17 +257,17 @@ def test_in_colab_there_is_no_share_link_whatever_the_variables_say(contacted, m
 
 
 def test_a_busy_or_impossible_port_is_one_sentence(capsys, monkeypatch):
-    monkeypatch.setattr(cli, "show_notes", lambda stream: None)
+    monkeypatch.setattr(commands, "show_notes", lambda stream: None)
     with socket.create_server((demo.HOST, 0)) as busy:
         port = busy.getsockname()[1]
-        assert cli.main(["demo", "--no-browser", "--port", str(port)]) == 1
+        assert commands.main(["demo", "--no-browser", "--port", str(port)]) == 1
     assert capsys.readouterr().err.startswith(f"sentx: Cannot listen on port {port} (")
-    assert cli.main(["demo", "--no-browser", "--port", "70000"]) == 1
+    assert commands.main(["demo", "--no-browser", "--port", "70000"]) == 1
     assert "There is no port 70000" in capsys.readouterr().err
 
 
 def test_without_gradio_the_error_names_the_extra():
-    code = "import sys; sys.modules['gradio'] = None; from sentx_utils import cli; exit(cli.main())"
+    code = "import sys; sys.modules['gradio'] = None; import sentx_utils.__main__"
     done = subprocess.run([sys.executable, "-c", code, "demo"], capture_output=True, text=True)
     assert done.returncode == 1
     assert done.stderr.count("\n") == 1 and "the extra `demo`" in done.stderr
