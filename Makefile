@@ -9,12 +9,19 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 COMPILE := $(BIN)/python -m compileall -qq -j 0 .venv/lib >/dev/null 2>&1 || true
 
-.PHONY: install run test test-slow lab demo site handout grade colab-check
+.PHONY: install run lesson test test-slow lab demo site handout grade colab-check
 
 install: .venv/.installed
 
 run: .venv/.installed-pages
 	$(BIN)/sentx run --profile $(PROFILE) --dataset $(DATASET)
+
+# SYNC=back first writes the taught cells' edits into the package; SYNC=force drops them.
+lesson: .venv/.installed-pages
+	$(if $(filter 1,$(words $(N))),,$(error Name one notebook: make lesson N=04))
+	$(BIN)/python scripts/teaching/sync_notebooks.py $(SYNC:%=--%) $(N)
+	$(BIN)/sentx run --profile quick --dataset yelp --out runs/lesson-$(N) $(N)
+	$(BIN)/python scripts/teaching/publish_notebooks.py runs/lesson-$(N)
 
 test: .venv/.installed-test
 	$(BIN)/ruff check .

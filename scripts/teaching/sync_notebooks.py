@@ -2,11 +2,15 @@
 
 A taught cell starts with a line such as `# From sentx_utils.methods.masking: ngrams, salience`.
 Its own imports may follow, and then those functions, classes or constants.
+
+Neither direction overwrites an edit that is in no commit and was never synced, unless forced.
 """
 
 import argparse
 import ast
+import json
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -37,7 +41,10 @@ def module_file(module: str, root: Path = ROOT) -> Path:
 
 
 def _texts(code: str, names: list[str], where: object) -> list[str]:
-    places, lines = definitions(code), code.splitlines()
+    try:
+        places, lines = definitions(code), code.splitlines()
+    except SyntaxError as error:
+        raise SystemExit(f"{where} is not valid Python; mend its line {error.lineno}.") from error
     if missing := [name for name in names if name not in places]:
         raise SystemExit(f"{where} does not define {missing[0]}; mend it, or the cell's header.")
     return ["\n".join(lines[places[name]]) for name in names]
@@ -66,20 +73,84 @@ def sync(path: Path, write: bool, root: Path = ROOT) -> list[str]:
     return stale
 
 
-def sync_back(path: Path, root: Path = ROOT) -> list[str]:
-    """Write the taught cells' definitions into the package; return those that were different."""
-    changed = []
-    for cell in nbformat.read(path, as_version=4).cells:
-        if cell.cell_type == "code" and (header := HEADER.match(cell.source)):
-            file, names = module_file(header[1], root), header[2].split(", ")
-            edits = _texts(cell.source, names, f"The cell {header[0]!r}")
-            for name, new in zip(names, edits, strict=True):
-                code = file.read_text(encoding="utf-8")
-                if [new] != _texts(code, [name], file):
-                    lines = code.splitlines()
-                    lines[definitions(code)[name]] = new.splitlines()
-                    file.write_text("\n".join(lines) + "\n", encoding="utf-8")
-                    changed.append(f"{header[1]}: {name}")
+def taught_cells(notebook: nbformat.NotebookNode) -> list[str]:
+    return [c.source for c in notebook.cells if c.cell_type == "code" and HEADER.match(c.source)]
+
+
+def pieces(source: str) -> set[str]:
+    """What a sync replaces in a taught cell: each definition, and each line outside them."""
+    rest = source.partition("\n")[2]
+    body = rest[imports.end() :] if (imports := IMPORTS.match(rest)) else rest
+    try:
+        places, lines = definitions(body).values(), body.splitlines()
+    except SyntaxError:
+        return {body}
+    inside = {number for place in places for number in range(place.start, place.stop)}
+    outside = {line for number, line in enumerate(lines) if number not in inside and line.strip()}
+    return outside | {"\n".join(lines[place]) for place in places}
+
+
+def _record_of(path: Path, root: Path) -> Path:
+    return root / "runs" / ".synced" / f"{path.stem}.json"  # which git ignores
+
+
+def unedited(path: Path, root: Path) -> set[str]:
+    """The pieces of the notebook's taught cells at the last commit, and at the last sync."""
+    record = _record_of(path, root)
+    sources = json.loads(record.read_bytes()) if record.exists() else []
+    command = ["git", "show", f"HEAD:./{path.name}"]
+    if committed := subprocess.run(command, cwd=path.parent, capture_output=True).stdout:
+        sources += taught_cells(nbformat.reads(committed.decode(), as_version=4))
+    return set().union(*map(pieces, sources))
+
+
+def require_no_edit(path: Path, root: Path) -> None:
+    known, number = unedited(path, root), path.name.partition("_")[0]
+    for source in taught_cells(nbformat.read(path, as_version=4)):
+        if lost := pieces(source) - pieces(taught_source(source, root) or "") - known:
+            raise SystemExit(
+                f"In {path.name}, the cell {source.splitlines()[0]!r} has an edit that the package "
+                f"lacks, at {min(lost).splitlines()[0]!r}; keep it with `make lesson N={number} "
+                f"SYNC=back` (--back), or drop it with SYNC=force (--force). Only the definitions "
+                "that the first line names can go back."
+            )
+
+
+def sync_back(path: Path, root: Path = ROOT, force: bool = False) -> list[str]:
+    """Write the taught cells' edited definitions into the package, and return their names."""
+    known, changed = unedited(path, root), []
+    codes: dict[Path, str] = {}
+    for source in taught_cells(nbformat.read(path, as_version=4)):
+        module, names = re.findall(HEADER, source)[0]
+        file = module_file(module, root)
+        for name in names.split(", "):
+            code = codes.get(file) or file.read_text(encoding="utf-8")
+            [new] = _texts(source, [name], f"The cell {source.splitlines()[0]!r}")
+            [old] = _texts(code, [name], file)
+            if new == old or (new in known and old not in known):  # only the package has moved on
+                continue
+            if old not in known and not force:
+                raise SystemExit(
+                    f"{name} was edited both in {path.name} and in {module}; make the two equal, "
+                    "or keep the cell's with `sync_notebooks.py --back --force`."
+                )
+            lines = code.splitlines()
+            lines[definitions(code)[name]] = new.splitlines()
+            codes[file] = "\n".join(lines) + "\n"
+            changed.append(f"{module}: {name}")
+    for file, code in codes.items():
+        file.write_text(code, encoding="utf-8")
+    return changed
+
+
+def sync_safely(path: Path, back: bool, force: bool, root: Path = ROOT) -> list[str]:
+    """Leave the notebook and the package equal, and return what had to change."""
+    changed = sync_back(path, root, force) if back else []
+    if back or not force:
+        require_no_edit(path, root)
+    changed += sync(path, write=True, root=root)
+    (record := _record_of(path, root)).parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(json.dumps(taught_cells(nbformat.read(path, as_version=4))), encoding="utf-8")
     return changed
 
 
@@ -89,6 +160,7 @@ if __name__ == "__main__":
     way = parser.add_mutually_exclusive_group()
     way.add_argument("--check", action="store_true", help="only compare")
     way.add_argument("--back", action="store_true", help="write the cells into the package")
+    parser.add_argument("--force", action="store_true", help="overwrite the other side's edits")
     args = parser.parse_args()
     wanted = tuple(number.zfill(2) for number in args.numbers) or ""
     paths = [p for p in sorted(ROOT.glob("notebooks/*.ipynb")) if p.name.startswith(wanted)]
@@ -97,7 +169,7 @@ if __name__ == "__main__":
     found = [
         f"{path.name}: {what}"
         for path in paths
-        for what in (sync_back(path) if args.back else sync(path, write=not args.check))
+        for what in (sync(path, False) if args.check else sync_safely(path, args.back, args.force))
     ]
     print("\n".join(found) or "Every taught cell equals the package.")
     sys.exit(args.check and bool(found))
