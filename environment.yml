@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - accelerate>=1.10
   - jupyterlab>=4.2
+  - lxml>=5
   - matplotlib-base>=3.9
   - nbconvert>=7.16
   - nltk>=3.9

@@ -1,31 +1,23 @@
 """The `sentx` command."""
 
 import argparse
-import codecs
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, TextIO, cast
+from typing import NoReturn
 
-from sentx_utils.api import EXPLAINED, METHODS, explain, method_for, transfer
+from sentx_utils.api import METHODS
 from sentx_utils.commands.score import score_command
-from sentx_utils.data import require_room, written_whole
+from sentx_utils.commands.transfer import transfer_command
 from sentx_utils.data.corpora import DATASETS, SPLITS
-from sentx_utils.data.files import opened, read_lines
 from sentx_utils.data.progress import note, show_notes
 from sentx_utils.data.sources import mirror
 from sentx_utils.errors import SentxError
 from sentx_utils.lessons import tune_memory
 from sentx_utils.profiles import PROFILES
 from sentx_utils.tables import read_own
-from sentx_utils.tables.rewritten import form_of, refuse_a_table, with_rewrites
-
-_CHUNK = 256  # lines rewritten at a time
-DOUBTFUL = 0.5
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,16 +25,19 @@ class _Parser(argparse.ArgumentParser):
         raise SentxError(f"{message}; see `{self.prog} --help`.")
 
 
-def _add_reading_options(command: argparse.ArgumentParser) -> None:
-    """How the file of --data is read."""
+def _add_reading_options(command: argparse.ArgumentParser, default: str = "guessed") -> None:
+    """How a user's file is read."""
     for kind in ("text", "label"):
         command.add_argument(
-            f"--{kind}-column", metavar="C", help="its name or number; default: guessed"
+            f"--{kind}-column", metavar="C", help=f"its name or number; default: {default}"
         )
     command.add_argument(
         "--labels", metavar="MAP", help="rename, merge or drop: 0=negative,1=positive,2="
     )
     command.add_argument("--sheet", metavar="NAME", help="which sheet of an xlsx file")
+    command.add_argument(
+        "--encoding", metavar="E", help="such as cp1250; default: Unicode or Windows-1252"
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -55,9 +50,8 @@ def _parser() -> argparse.ArgumentParser:
     flip = commands.add_parser("transfer", help="rewrite text, one line out for each line in")
     flip.add_argument(
         "--to",
-        required=True,
         metavar="LABEL",
-        help="negative, positive, opposite, or a label of --model",
+        help="negative, positive, opposite or a label of --model; or else give --label-column",
     )
     flip.add_argument("--method", choices=METHODS, help=f"default: {METHODS[0]}, or the model's")
     flip.add_argument("--model", metavar="DIR", help="a model folder (default: the shipped one)")
@@ -69,11 +63,10 @@ def _parser() -> argparse.ArgumentParser:
         "--keep", metavar="WORDS", action="append", help="words or phrases to leave, with commas"
     )
     flip.add_argument("--input", metavar="FILE", type=Path, help="plain text, or a table")
-    flip.add_argument("--text-column", metavar="C", help="a table's column: its name or number")
-    flip.add_argument("--sheet", metavar="NAME", help="which sheet of an xlsx file")
+    _add_reading_options(flip, default="none")
     flip.add_argument("--output", metavar="FILE", type=Path, help="default: standard output")
     flip.add_argument("text", nargs="*", metavar="TEXT", help="default: standard input")
-    flip.set_defaults(command=_transfer)
+    flip.set_defaults(command=transfer_command)
 
     train = commands.add_parser("train", help="train a model on your own labelled text")
     train.add_argument(
@@ -140,87 +133,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _batches(args: argparse.Namespace, files: ExitStack) -> Iterator[list[str]]:
-    """The lines to rewrite, a few at a time."""
-    if args.text:
-        yield args.text
-        return
-    if args.input:
-        stream, name = files.enter_context(opened(args.input)), str(args.input)
-    else:
-        stream, name = cast(io.BufferedReader, sys.stdin.buffer), "standard input"
-    form = form_of(args.input) if args.input else ""
-    refuse_a_table([], name, form)  # by its name alone
-    lines, size = read_lines(stream, name), 1 if stream.isatty() else _CHUNK
-    batch = list(islice(lines, size))
-    refuse_a_table(batch, name, form)
-    while batch:
-        yield batch
-        batch = list(islice(lines, size))
-
-
-def _write_lines(
-    args: argparse.Namespace, flip: Callable[[list[str]], list[str]], out: TextIO
-) -> None:
-    with ExitStack() as files:
-        for batch in _batches(args, files):
-            print(*flip(batch), sep="\n", file=out, flush=True)
-
-
-def _transfer(args: argparse.Namespace) -> None:
-    if args.input and args.text:
-        raise SentxError("Both --input and text were given; give one or the other.")
-    if (args.text_column or args.sheet) and not (args.text_column and args.input):
-        raise SentxError("A table needs both --input and --text-column; give the two.")
-    if args.output:
-        if args.output.is_dir():
-            raise SentxError(f"{args.output} is a folder; give --output the name of a file.")
-        if args.input and args.output.exists() and args.output.samefile(args.input):
-            raise SentxError(f"Writing {args.output} would replace the input; choose another name.")
-        if form_of(args.output) and not args.text_column:
-            raise SentxError(f"{args.output} names a table; add --text-column, or write a .txt.")
-        require_room(args.output)
-    if args.input and not args.input.exists():
-        raise SentxError(f"There is no file at {args.input}; check the path.")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-
-    options = {name: getattr(args, name) for name in ("to", "model", "strength", "about")}
-    options["method"] = method_for(args.method, args.model)
-    options["keep"] = [phrase for words in args.keep or [] for phrase in words.split(",")]
-    doubted: list[bool] = []  # for each line that is not blank
-
-    def flip(texts: list[str]) -> list[str]:
-        if options["method"] not in EXPLAINED:
-            return transfer(texts, **options)
-        found = explain(texts, alternatives=0, **options)
-        doubted.extend(one.confidence < DOUBTFUL for one in found if one.source.strip())
-        return [one.text for one in found]
-
-    flip([])  # a bad option fails before input is awaited
-
-    if args.text_column:
-        content = with_rewrites(args.input, args.text_column, args.sheet, args.output, flip)
-        if args.output:
-            with written_whole(args.output) as draft:
-                draft.write_bytes(content)
-        else:
-            sys.stdout.buffer.write(content.removeprefix(codecs.BOM_UTF8))
-    elif args.output:
-        with (
-            written_whole(args.output) as draft,
-            draft.open("w", encoding="utf-8", errors="surrogateescape") as file,
-        ):
-            _write_lines(args, flip, file)
-    else:
-        _write_lines(args, flip, sys.stdout)
-    if any(doubted):
-        unit = "rows" if args.text_column else "lines"
-        note(f"In doubt: {sum(doubted):,} of {len(doubted):,} {unit} (confidence under {DOUBTFUL})")
-
-
 def _train(args: argparse.Namespace) -> None:
-    data = read_own(args.data, args.text_column, args.label_column, args.labels, args.sheet)
+    data = read_own(
+        args.data, args.text_column, args.label_column, args.labels, args.sheet, args.encoding
+    )
     if args.dry_run:
         print(*data.account, sep="\n")
         return
@@ -263,8 +179,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     show_notes(sys.stderr)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a log on Windows has no emoji, nor Greek letters
         sys.stdout.reconfigure(errors="backslashreplace")
+    advice = ""
     try:
         args = _parser().parse_args(argv)
+        if args.command in (_run, _mirror) or (args.command is _train and not args.dry_run):
+            advice = "run the same command again to carry on"
         args.command(args)
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -285,7 +204,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         print(f"sentx: {cause}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("sentx: Interrupted; run the same command again to carry on.", file=sys.stderr)
+    except KeyboardInterrupt as interrupt:  # `transfer` gives its own advice, if it has kept any
+        advice = str(interrupt) or advice
+        print(f"sentx: Interrupted{advice and '; '}{advice}.", file=sys.stderr)
         return 130
     return 0

@@ -2,18 +2,25 @@
 
 import io
 import json
+import re
 import sys
+import unicodedata
 from argparse import Namespace
+from collections import Counter
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from sentx_utils.data.corpora import LABELS, Corpus, Split, load_corpus, read_hu_liu
-from sentx_utils.data.files import read_outputs
+from sentx_utils.data.files import opened, read_lines
 from sentx_utils.data.progress import note
 from sentx_utils.errors import SentxError
 from sentx_utils.tables import LONGEST_SCORED, read_own
-from sentx_utils.text import normalize
+from sentx_utils.text import Words, normalize
+
+# The shares of the outputs that must be nearest to other sources, for a file to be out of order.
+# Published systems reach at most 0.05 and 0.03 when they are in order.
+SCATTERED, SHIFTED = 0.2, 0.1
 
 # What loads torch or pandas is imported late, so that --sources is quick and a bad file fails soon.
 
@@ -25,7 +32,8 @@ def score_command(args: Namespace) -> None:
     if args.sources:
         _print_sources(corpus, args.split, texts, args.json)
     else:
-        _print_scores(corpus, args.split, args.outputs, args.against, args.json)
+        encoding = None if args.data else args.encoding
+        _print_scores(corpus, args.split, args.outputs, args.against, args.json, encoding)
 
 
 def _course_sentences(args: Namespace) -> tuple[Corpus, list[str]]:
@@ -39,7 +47,9 @@ def _own_sentences(args: Namespace) -> tuple[Corpus, list[str]]:
     """What `sentx train` holds out, cut into words just as the outputs will be."""
     if args.split == "dev":
         raise SentxError("Your own data has one held-out part, and no dev; leave out --split.")
-    data = read_own(args.data, args.text_column, args.label_column, args.labels, args.sheet)
+    data = read_own(
+        args.data, args.text_column, args.label_column, args.labels, args.sheet, args.encoding
+    )
     for line in data.account:
         note(line)
     rows = data.scored_rows
@@ -61,6 +71,63 @@ def _print_sources(corpus: Corpus, split: str, texts: list[str], as_json: bool) 
             print(json.dumps({"text": text, "label": label, "target": target}))
         else:
             print(target, text, sep="\t")
+
+
+def read_outputs(
+    path: Path, corpus: Corpus, split: str = "test", encoding: str | None = None
+) -> list[str]:
+    """A blank line is an empty output, unless it comes after the split's last sentence.
+
+    The lines may keep the column of targets that `sentx score --sources` gave them.
+    """
+    with opened(path) as file:
+        typed = read_lines(file, str(path), encoding=encoding)
+        lines = [unicodedata.normalize("NFC", line.strip()) for line in typed]
+    sources = corpus.split(split)
+    while len(lines) > len(sources) and not lines[-1]:
+        lines.pop()
+    if len(lines) != len(sources):
+        raise SentxError(
+            f"{path} has {len(lines):,} lines, but the {corpus.name} {split} set has "
+            f"{len(sources):,} sentences; give one output for each line of --sources, "
+            "with the same --split."
+        )
+    cells = [line.partition("\t") for line in lines]
+    targets = [unicodedata.normalize("NFC", target) for target in corpus.targets(sources)]
+    if [first.strip() for first, _, _ in cells] == targets and any(tab for _, tab, _ in cells):
+        lines = [rest.strip() for _, _, rest in cells]
+    elif [re.split("[,;|]", line)[0].strip('" ') for line in lines] == targets:
+        raise SentxError(f"{path} has a column of targets; give only the outputs, one a line.")
+    if sum("\t" in line for line in lines) > len(lines) / 2:
+        raise SentxError(f"{path} has columns separated by tabs; keep only the column of outputs.")
+    _require_order(path, list(map(normalize, lines)), sources.sentences)
+    return lines
+
+
+def _require_order(path: Path, outputs: list[Words], sources: list[Words]) -> None:
+    """A free rewrite may be unlike its own source. One that is out of order is like another."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    size, step = len(sources), 1 + len(sources) // 2000
+    vectors = TfidfVectorizer(analyzer=list, binary=True).fit_transform(outputs + sources)
+    likeness = (vectors[:size:step] @ vectors[size:].T).toarray()  # (some outputs, the sources)
+    rows = list(zip(range(0, size, step), likeness, strict=True))
+    astray = {row: int(like.argmax()) for row, like in rows if like[row] < like.max() / 3}
+    close = {source: row for row, source in astray.items() if likeness[row // step, source] > 0.5}
+    shifts = Counter((source - row) % size for row, source in astray.items())
+    shift, shifted = max(shifts.items(), key=lambda item: item[1], default=(0, 0))
+    if shifted >= max(5, SHIFTED * len(rows)):
+        row = next(row for row, source in astray.items() if (source - row) % size == shift)
+    elif len(close) >= max(5, SCATTERED * len(rows)):
+        row = min(close.values())
+    else:
+        if sum(like[row] for row, like in rows) < 1.5 * sum(like.mean() for _, like in rows):
+            note(f"Warning: {path} has little in common with its sources; is it in their order?")
+        return
+    raise SentxError(
+        f"{path} is not in the order of --sources, as its line {row + 1} rewrites source "
+        f"{astray[row] + 1}; give one output for each source, in that order."
+    )
 
 
 def _row_named(name: str, corpus: Corpus, split: str) -> str | None:
@@ -102,12 +169,17 @@ def _with_judging_lexicon(corpus: Corpus) -> Corpus:
 
 
 def _print_scores(
-    corpus: Corpus, split: str, outputs: Path, against: str | None, as_json: bool
+    corpus: Corpus,
+    split: str,
+    outputs: Path,
+    against: str | None,
+    as_json: bool,
+    encoding: str | None,
 ) -> None:
-    files = {outputs: read_outputs(outputs, corpus, split)}
+    files = {outputs: read_outputs(outputs, corpus, split, encoding)}
     row = None if against is None else _row_named(against, corpus, split)
     if against and not row:
-        files[Path(against)] = read_outputs(Path(against), corpus, split)
+        files[Path(against)] = read_outputs(Path(against), corpus, split, encoding)
 
     from sentx_utils.evaluation.judges import require_short
     from sentx_utils.evaluation.leaderboard import saved_measures

@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sentx_utils.errors import SentxError
@@ -27,11 +27,15 @@ def _cannot_write(path: Path, cause: object) -> SentxError:
     return SentxError(f"Cannot write {path} ({cause}); check its permissions and the disk.")
 
 
+def scratch_prefix(path: Path) -> str:
+    return f".writing-{plain_key(path.name)}-"
+
+
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as scratch:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=scratch_prefix(path)) as scratch:
             yield Path(scratch)
     except OSError as error:
         raise _cannot_write(path, error.strerror or error) from error
@@ -51,7 +55,14 @@ def is_free(folder: Path) -> bool:
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Where to draft a file or a folder, which then appears at `path` whole or not at all."""
+    """Where to draft a file or a folder, which then appears at `path` whole or not at all.
+
+    A link is followed, and a file keeps its mode. What a new file could not stand in for is
+    written directly: a pipe, a device, or a file with a second name.
+    """
+    if path.exists() and not path.is_dir() and (not path.is_file() or path.stat().st_nlink > 1):
+        yield path
+        return
     path = path.resolve()
     with scratch_beside(path) as scratch:
         draft = scratch / "draft"
@@ -62,6 +73,10 @@ def written_whole(path: Path) -> Iterator[Path]:
             return
         if path.is_dir():
             path.rmdir()  # which fails unless it is empty
+        elif path.exists():
+            with suppress(AttributeError, OSError):  # Windows has no owners, and few may change one
+                os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+            shutil.copymode(path, draft)
         draft.replace(path)
 
 

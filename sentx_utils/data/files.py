@@ -1,4 +1,4 @@
-"""A user's files, however they were saved: lines of text, tables, and a system's outputs."""
+"""A user's files, however they were saved: lines of text, separated cells, and worksheets."""
 
 import bz2
 import csv
@@ -6,12 +6,13 @@ import gzip
 import io
 import lzma
 import re
-import unicodedata
 import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date, time
+from decimal import Decimal
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,31 +21,31 @@ from zipfile import BadZipFile, ZipFile
 
 from bs4.dammit import EncodingDetector
 
-from sentx_utils.data.corpora import Corpus, Split
 from sentx_utils.data.progress import note
 from sentx_utils.data.sources import decoded
 from sentx_utils.errors import SentxError
-from sentx_utils.text import normalize
 
 MAX_LINE = 1_000_000  # characters
 MAX_BYTES = 500_000_000
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}  # the first wins a tie
+ONE_COLUMN = "\x1f"  # a separator that no text has
 _SAMPLE = 300  # rows that the separator is guessed from
 PACKERS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _SIGNATURES = {b"\x1f\x8b": ".gz", b"BZh91AY&": ".bz2", b"\xfd7zXZ": ".xz"}
 
-Rows = list[list[str]]
+Rows = dict[int, list[str]]  # by the number that a spreadsheet or an editor shows
+
+# Excel's codes for how a cell is shown.
+_LITERAL = r'"[^"]*"|\\.|\[[^]]*\]|[_*].'
+_DATE_CODES = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "dddd": "%A"}
+_DATE_CODES |= {"ddd": "%a", "dd": "%d", "hh": "%H", "nn": "%M", "ss": "%S", "am/pm": "%p"}
+_STANDARD_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd hh:mm"}  # vary by country
 
 
 def is_litter(path: Path) -> bool:
     """What systems and editors leave in a folder: hidden files, locks and thumbnails."""
-    name = path.name.lower()
-    return name.startswith((".", "~$")) or name in (
-        "desktop.ini",
-        "thumbs.db",
-        "__macosx",
-        "icon\r",
-    )
+    name, named = path.name.lower(), ("desktop.ini", "thumbs.db", "__macosx", "icon\r")
+    return name.startswith((".", "~$")) or name in named
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def opened(path: Path) -> Iterator[io.BufferedReader]:
 
 def require_small(path: Path, size: int) -> None:
     if size > MAX_BYTES:
-        raise SentxError(f"{path} unpacks to over {MAX_BYTES / 1e6:,.0f} MB; use a sample of it.")
+        raise SentxError(f"{path} holds over {MAX_BYTES / 1e6:,.0f} MB; use a sample of it.")
 
 
 def unpacked(path: Path) -> bytes:
@@ -73,105 +74,139 @@ def unpacked(path: Path) -> bytes:
     return content
 
 
-def _ended_lines(stream: io.BufferedReader, name: str, longest: int) -> Iterator[str]:
+def _ended_lines(
+    stream: io.BufferedReader, name: object, longest: int, encoding: str | None
+) -> Iterator[str]:
     """A line at a time, so that a pipe is not waited for, and joined files may differ."""
     start = stream.peek(4)
-    _, wide = EncodingDetector.strip_byte_order_mark(start[:4])
-    wide = None if wide == "utf-8" else wide
+    _, marked = EncodingDetector.strip_byte_order_mark(start[:4])
+    known = encoding or (None if marked == "utf-8" else marked)
     only_returns = b"\r" in start[:-1] and b"\n" not in start  # or else a return is just a space
-    # Latin-1 passes each byte through, to be decoded with the rest of its line.
-    lines = io.TextIOWrapper(stream, wide or "latin-1", newline=None if only_returns else "\n")
-    number, told = 1, False
-    refusal = f"{name} is not plain text in a known encoding (line {{}}); save it as UTF-8 text."
+    try:  # Latin-1 passes each byte through, to be decoded with the rest of its line
+        lines = io.TextIOWrapper(stream, known or "latin-1", newline=None if only_returns else "\n")
+    except LookupError as error:
+        raise SentxError(f"There is no encoding called {known!r}; give one like cp1250.") from error
+    refusal = f"{name} is not plain text in {known or 'UTF-8'}; name its encoding with --encoding."
+    told = False
     try:
-        for line in iter(partial(lines.readline, 4 * longest + 2), ""):
-            text = decoded(line.encode("utf-8" if wide else "latin-1") + b"\n")
-            line = str(text.unicode_markup)[:-1]
-            if "\0" in line or text.original_encoding not in ("utf-8", "windows-1252"):
-                raise SentxError(refusal.format(number))
+        for number, line in enumerate(iter(partial(lines.readline, 4 * longest + 2), ""), 1):
+            found = "utf-8"
+            if not known and not line.isascii():
+                text = decoded(line.encode("latin-1") + b"\n")
+                line, found = str(text.unicode_markup)[:-1], str(text.original_encoding)
+            if "\0" in line or found not in ("utf-8", "windows-1252"):
+                raise SentxError(f"Line {number} of {refusal}")
             if len(line.rstrip("\r\n")) > longest:
                 raise SentxError(
                     f"Line {number} of {name} has over {longest:,} characters; break it up."
                 )
-            if text.original_encoding != "utf-8" and not told:
-                note(f"Line {number} of {name} is not UTF-8; reading such lines as Windows-1252")
+            if found != "utf-8" and not told:
+                note(
+                    f"Line {number} of {name} is not UTF-8; guessing Windows-1252 (see --encoding)"
+                )
                 told = True
-            yield line
-            number += 1
+            yield line.removeprefix("\ufeff")
     except UnicodeError as error:
-        raise SentxError(refusal.format(number)) from error
+        raise SentxError(refusal) from error
 
 
-def read_lines(stream: io.BufferedReader, name: str, longest: int = MAX_LINE) -> Iterator[str]:
-    """Lines without their endings, from UTF-8, UTF-16 with a byte-order mark, or Windows-1252."""
-    return (line.rstrip("\r\n") for line in _ended_lines(stream, name, longest))
+def read_lines(
+    stream: io.BufferedReader, name: str, longest: int = MAX_LINE, encoding: str | None = None
+) -> Iterator[str]:
+    """Lines without their endings: by default from UTF-8, marked UTF-16, or Windows-1252."""
+    return (line.rstrip("\r\n") for line in _ended_lines(stream, name, longest, encoding))
 
 
-def lines_of(content: bytes, name: object) -> list[str]:
+def lines_of(content: bytes, name: object, encoding: str | None = None) -> list[str]:
     """Each keeps a carriage return that ends it, as that may lie inside a quoted cell."""
     stream: Any = io.BufferedReader(io.BytesIO(content))
-    return [line.removesuffix("\n") for line in _ended_lines(stream, str(name), MAX_BYTES)]
+    return [line.removesuffix("\n") for line in _ended_lines(stream, name, MAX_BYTES, encoding)]
 
 
-def text_lines(path: Path) -> list[str]:
-    return lines_of(unpacked(path), path)
-
-
-def is_workbook(path: Path) -> bool:
-    with path.open("rb") as file:
-        start = file.read(4)
-    if start == b"\xd0\xcf\x11\xe0":
+def is_workbook(path: Path, content: bytes) -> bool:
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise SentxError(f"{path} is an old or a locked Excel file; save it as plain xlsx or CSV.")
-    return start[:3] == b"PK\x03"
+    return content.startswith(b"PK\x03")
 
 
-@contextmanager
-def workbook(path: Path, **options: bool) -> Iterator[Any]:
-    """As openpyxl loads it, less the sheets that are only a chart, on which it can fail."""
+def worksheets(path: Path, content: bytes) -> tuple[dict[str, Rows], dict[str, str]]:
+    """By each sheet's title: its rows that show anything, and the name of its file in the zip."""
     from openpyxl.reader.excel import ExcelReader  # slow to import
 
+    sheets: dict[str, Rows] = {}
     try:
-        with ZipFile(path) as archive:
+        with ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings(action="ignore"):
             require_small(path, sum(member.file_size for member in archive.infolist()))
             if "[Content_Types].xml" not in archive.namelist():
                 raise SentxError(f"{path} is a zip archive, not xlsx; unpack it, or save as xlsx.")
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            reader = ExcelReader(file, **options)
-            reader.read_chartsheet = lambda sheet, _: None
+            reader = ExcelReader(io.BytesIO(content), read_only=True, data_only=True)
+            reader.read_chartsheet = lambda sheet, _: None  # on which it can fail
             reader.read()
-            yield reader.wb
+            for sheet in reader.wb.worksheets:
+                sheet.reset_dimensions()  # some programs write them wrongly
+                rows = sheets[sheet.title] = {}
+                for number, cells in enumerate(sheet.rows, 1):
+                    if last := max((c.column for c in cells if c.value is not None), default=0):
+                        rows[number] = [_shown(c.value, c.number_format) for c in cells[:last]]
     except SentxError:
         raise
     except (BadZipFile, KeyError, OSError, SyntaxError, ValueError, zlib.error) as error:
-        if isinstance(error, OSError) and error.filename:  # the system's, and not openpyxl's
-            raise SentxError(f"Cannot read {path} ({error.strerror}); check the path.") from error
         raise SentxError(f"{path} is not a whole xlsx file; save it as xlsx or CSV.") from error
+    return sheets, {sheet.title: sheet._worksheet_path for sheet in reader.wb.worksheets}
 
 
-def worksheets(path: Path) -> dict[str, Rows]:
-    with workbook(path, read_only=True, data_only=True) as book:
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # some programs write them wrongly
-        return {
-            sheet.title: [["" if v is None else str(v) for v in row] for row in sheet.values]
-            for sheet in book.worksheets
-        }
+def _literal(code: str) -> str:
+    """What is shown for a quoted or an escaped part of a format. Padding and colours go."""
+    if code.startswith(("[", "_", "*")):
+        return code[2:-1].partition("-")[0] if code.startswith("[$") else ""  # [$€-407]
+    return code.strip('"').removeprefix("\\")
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool, spaced: bool = True) -> Any:
-    ended = (line + "\n" for line in lines)
-    return csv.reader(ended, delimiter=separator, skipinitialspace=spaced, strict=strict)
+def _shown(value: Any, form: str) -> str:
+    """A cell as the sheet shows it, except that no number is rounded."""
+    if isinstance(value, date | time):
+        form = _STANDARD_DATES.get(form, form).split(";")[0]
+        form = re.sub(r"(?i)(?<=h:)mm?|mm?(?=:s)", "nn", form)  # these are minutes
+        codes = _DATE_CODES | ({"hh": "%I"} if "AM/PM" in form.upper() else {})
+
+        def part(match: re.Match[str]) -> str:
+            if (code := match[0].lower()) * 2 in codes and len(code) == 1:
+                return str(int(value.strftime(codes[code * 2])))
+            return value.strftime(codes[code]) if code in codes else _literal(match[0])
+
+        return re.sub(rf"(?i){_LITERAL}|am/pm|y+|m+|d+|h+|nn|s+", part, form)
+    if type(value) not in (int, float) or form == "General":
+        return "" if value is None else str(value)
+    plain = re.sub(_LITERAL, lambda match: _literal(match[0]), form.split(";")[0])
+    digits = re.fullmatch(r"([^#0?]*)([#0?,]*[#0?]|0[0 -]+0)(?:\.(0*)[#?]*)?([^#0?,]*)", plain)
+    if not digits:  # such as a fraction
+        return str(value)
+    before, whole, places, after = digits.groups("")
+    size = abs(Decimal(f"{value:.15g}") * (100 if "%" in plain else 1)).normalize()
+    front, _, back = f"{size:{',' if ',' in whole else ''}f}".partition(".")
+    front, back = front.zfill(whole.count("0")), back.ljust(len(places), "0")
+    if len(front) == whole.count("0"):  # the groups of a postcode, as in 00000-0000
+        front = re.sub("[#?,]", "", whole).replace("0", "{}").format(*front)
+    return "-" * (value < 0) + before + front + "." * bool(back) + back + after
+
+
+def sample_rows(lines: Iterable[str], separator: str) -> list[list[str]]:
+    """The first rows that hold anything, up to any fault, which is for `split_rows` to name."""
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        lines = (
+            line.replace("\r", "").replace(f'{separator} "', f'{separator}"') for line in lines
+        )
+        reader = csv.reader(lines, delimiter=separator)
+        rows.extend(islice(filter(any, reader), _SAMPLE))
+    return rows
 
 
 def likely_separators(lines: list[str]) -> list[str]:
     """Best first: by how many of the first rows get the same number of cells, two or more."""
 
     def regularity(separator: str) -> int:
-        widths: Counter[int] = Counter()
-        with suppress(csv.Error):  # `split_rows` names the cause, if this is the separator
-            rows = _reader((line.replace("\r", "") for line in lines), separator, strict=False)
-            for row in islice(filter(any, rows), _SAMPLE):
-                widths[len(row)] += len(row) > 1
+        widths = Counter(len(row) for row in sample_rows(lines, separator) if len(row) > 1)
         return max(widths.values(), default=0)
 
     return sorted(SEPARATORS, key=regularity, reverse=True)
@@ -184,104 +219,64 @@ def split_rows(
     strict: bool = True,
     on_stray_quote: Callable[[int], None] | None = None,
 ) -> Rows:
-    """The cells of each row. With tabs, a row whose quotes do not pair up is read as it stands."""
+    """The cells of each row. With tabs or one column, quotes that do not pair up are just text."""
     spaced = any(map(re.compile(f'{re.escape(separator)} +"(?!")').search, lines))
-    rows: Rows = []
+    lenient = separator in ("\t", ONE_COLUMN)
+    rows: Rows = {}
     at = 0
     while at < len(lines):
-        rest = map(lines.__getitem__, range(at, len(lines)))
-        reader, fault = _reader(rest, separator, strict, spaced), ""
+        rest = (lines[i] + "\n" for i in range(at, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=spaced, strict=strict)
+        number, fault = len(rows) + 1, ""
         try:
             row = next(reader)
         except csv.Error as error:
             row, fault = [], str(error)
-        if "field limit" in fault and (separator != "\t" or reader.line_num == 1):
+        if "field limit" in fault and (not lenient or reader.line_num == 1):
             raise SentxError(
-                f"Row {len(rows) + 1} of {path} has a cell of over {csv.field_size_limit():,} "
+                f"Row {number} of {path} has a cell of over {csv.field_size_limit():,} "
                 "characters; close its quotes, or split the text."
             )
         quotes = '"' in lines[at]  # with none, the fault is a stray carriage return
-        if fault and quotes and separator != "\t":
+        if fault and quotes and not lenient:
             raise SentxError(
-                f"Row {len(rows) + 1} of {path} has a stray quote; put the whole text in quotes, "
+                f"Row {number} of {path} has a stray quote; put the whole text in quotes, "
                 "and double each quote inside it."
             )
         if fault or (separator == "\t" and any("\t" in c and "\n" in c for c in row)):
-            rows.append(lines[at].rstrip("\r").split(separator))
-            at += 1
+            rows[number], at = lines[at].rstrip("\r").split(separator), at + 1
             if quotes and on_stray_quote:
-                on_stray_quote(len(rows))
+                on_stray_quote(number)
         else:
-            rows.append(row)
-            at += reader.line_num
+            rows[number], at = row, at + reader.line_num
     return rows
 
 
-def _readings(path: Path) -> Iterable[Rows]:
-    """Each worksheet or, for a text file, the rows that each separator would give."""
-    if is_workbook(path):
-        return worksheets(path).values()
-    lines = text_lines(path)
-    return (split_rows(path, lines, mark, strict=False) for mark in likely_separators(lines))
-
-
-def read_columns(path: Path, names: Sequence[str]) -> dict[int, list[str]]:
+def read_columns(path: Path, names: Sequence[str]) -> Rows:
     """{row number: its cells in these columns}, for the rows below the header that have any.
 
     The header is the first row that holds every name, in any case and any order.
     """
-    for rows in _readings(path):
-        for start, row in enumerate(rows):
+    readings: Iterable[Rows]
+    if is_workbook(path, content := unpacked(path)):
+        readings = worksheets(path, content)[0].values()
+    else:
+        lines = lines_of(content, path)
+        readings = (split_rows(path, lines, mark, False) for mark in likely_separators(lines))
+    for rows in readings:
+        for start, row in rows.items():
             header = [cell.strip().lower() for cell in row]
             if not all(name.lower() in header for name in names):
                 continue
             if twice := [name for name in names if header.count(name.lower()) > 1]:
                 raise SentxError(f"{path} has two columns called {twice[0]}; keep one.")
             columns = [header.index(name.lower()) for name in names]
-            found = {
-                number: [cells[i].strip() if i < len(cells) else "" for i in columns]
-                for number, cells in enumerate(rows[start + 1 :], start + 2)
+            found = {n: [cell_of(cells, i) for i in columns] for n, cells in rows.items()}
+            return {
+                number: cells for number, cells in found.items() if number > start and any(cells)
             }
-            return {number: cells for number, cells in found.items() if any(cells)}
     raise SentxError(f"{path} has no row of headings with {', '.join(names)}; restore that row.")
 
 
-def read_outputs(path: Path, corpus: Corpus, split: str = "test") -> list[str]:
-    """A blank line is an empty output, unless it comes after the split's last sentence.
-
-    The lines may keep the column of targets that `sentx score --sources` gave them.
-    """
-    with opened(path) as file:
-        lines = [unicodedata.normalize("NFC", line.strip()) for line in read_lines(file, str(path))]
-    sources = corpus.split(split)
-    while len(lines) > len(sources) and not lines[-1]:
-        lines.pop()
-    if len(lines) != len(sources):
-        raise SentxError(
-            f"{path} has {len(lines):,} lines, but the {corpus.name} {split} set has "
-            f"{len(sources):,} sentences; give one output for each line of --sources, "
-            "with the same --split."
-        )
-    cells = [line.partition("\t") for line in lines]
-    targets = [unicodedata.normalize("NFC", target) for target in corpus.targets(sources)]
-    if [first.strip() for first, _, _ in cells] == targets and any(tab for _, tab, _ in cells):
-        lines = [rest.strip() for _, _, rest in cells]
-    elif [re.split("[,;|]", line)[0].strip('" ') for line in lines] == targets:
-        raise SentxError(f"{path} has a column of targets; give only the outputs, one a line.")
-    if sum("\t" in line for line in lines) > len(lines) / 2:
-        raise SentxError(f"{path} has columns separated by tabs; keep only the column of outputs.")
-    _remark_on_order(path, lines, sources)
-    return lines
-
-
-def _remark_on_order(path: Path, lines: list[str], sources: Split) -> None:
-    """A rewrite shares more words with its own source than with another."""
-
-    def shared(shift: int) -> int:
-        rows = zip(sources.sentences, lines[shift:] + lines[:shift], strict=True)
-        return sum(len({*words} & {*normalize(line)}) for words, line in rows)
-
-    if shared(sources.labels.count("positive")) > 1.5 * shared(0):
-        note(f"Warning: {path} seems to start with the positive sources, but is scored as it is")
-    elif shared(0) < 1.15 * max(shared(1), shared(-1)):
-        note(f"Warning: {path} seems not to follow the order of --sources, but is scored as it is")
+def cell_of(row: Sequence[str], column: int) -> str:
+    return row[column].strip() if column < len(row) else ""

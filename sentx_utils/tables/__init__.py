@@ -8,15 +8,15 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from sentx_utils.data.corpora import LABELS, Corpus, Split, bare
+from sentx_utils.data.files import is_litter, lines_of, require_small, unpacked
 from sentx_utils.errors import SentxError
 from sentx_utils.methods import everyday_words
-from sentx_utils.tables.columns import read_records
+from sentx_utils.tables.columns import name_labels, parse_renames, read_records
 from sentx_utils.tables.files import Ledger, Record, counted, quoted, read_table
-from sentx_utils.tables.folders import read_folder
-from sentx_utils.tables.labels import name_labels, parse_renames
 from sentx_utils.text import MAX_WORDS, Words, is_word
 from sentx_utils.text.sentences import is_foreign, scan, split_sentences
 
@@ -26,9 +26,10 @@ MAX_PER_LABEL = 100_000  # sentences, which is more than any profile but `paper`
 FEWEST_FOR_SENTIMENT, FEWEST = 20, 100  # sentences of each label
 HELD_OUT, MOST_HELD_OUT = 0.1, 500  # of each label's sentences
 LONGEST_SCORED = 500  # bytes of a sentence, so that it fits the neural judges
-
 _LANGUAGE_SAMPLE = 300  # rows
 
+_LABEL_LAST = re.compile(r"\.(?:\d|pos|neg)", re.IGNORECASE)  # "sentiment.train.0"
+_SPLITS = {"train", "dev", "val", "valid", "validation", "test"}
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 _ENTITY = re.compile(r"&(?:amp;)*#?\w{2,8};")
@@ -63,6 +64,7 @@ def read_own(
     label_column: str | None = None,
     labels: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> OwnData:
     """Read a table, or a folder with a text file or a folder for each label.
 
@@ -73,9 +75,9 @@ def read_own(
     if path.is_dir():
         if text_column or label_column or sheet:
             raise SentxError(f"{path} is a folder, with no columns or sheets; leave those out.")
-        records, column = read_folder(path, ledger), ""
+        records, column = _read_folder(path, encoding, ledger), ""
     elif path.is_file():
-        table = read_table(path, sheet, ledger)
+        table = read_table(path, sheet, encoding, ledger)
         records, column = read_records(table, str(path), text_column, label_column, ledger)
     else:
         raise SentxError(f"There is no file or folder at {path}; check the path.")
@@ -108,6 +110,71 @@ def read_own(
 
 def _split(sentences: Sequence[Sentence]) -> Split:
     return Split([s.words for s in sentences], [s.label for s in sentences])
+
+
+def _inside(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not is_litter(path))
+
+
+def _is_text(path: Path) -> bool:
+    return path.is_file() and path.suffix.lower() == ".txt"
+
+
+def _read_folder(folder: Path, encoding: str | None, ledger: Ledger) -> list[Record]:
+    """A review on each line of a file in it, or in each file of a folder in it."""
+    records, size = [], 0
+    for path, label in _labelled_files(folder, ledger).items():
+        require_small(folder, size := size + len(content := unpacked(path)))
+        lines = lines_of(content, path, encoding)
+        if path.parent != folder:
+            records.append(Record(f"{label}/{path.name}", "\n".join(lines), label))
+        elif any(map(str.strip, lines)):
+            records += [Record(f"{path.name} line {n}", x, label) for n, x in enumerate(lines, 1)]
+        else:
+            raise SentxError(f"{path} is empty; fill it with one text a line, or remove it.")
+    return records
+
+
+def _labelled_files(folder: Path, ledger: Ledger) -> dict[Path, str]:
+    """With their labels: the files of each LABEL/, or else NAME.0 and NAME.1, or each LABEL.txt."""
+    found = _inside(folder)
+    files = {path: path.stem for path in found if _is_text(path)}
+    folders = {path: list(filter(_is_text, _inside(path))) for path in found if path.is_dir()}
+    splits = [path for path in folders if path.name.lower() in _SPLITS]
+    folders = {
+        path: texts
+        for path, texts in folders.items()
+        if texts and path not in splits and path.name != "unsup"  # IMDb's unlabelled reviews
+    }
+    named = {"negative", "positive"} <= {label.lower() for label in files.values()}
+    if len(folders) > 1 and sum(map(len, folders.values())) > 2 * len(files) and not named:
+        names = ", ".join(f"{path.name}/" for path in folders)
+        ledger.guesses.append(f"Read one label from each of {names}, and one review from each file")
+        for path in found:
+            if path not in folders:
+                ledger.drop(path.name, "not the folder of a label", "file")
+            for other in filterfalse(_is_text, _inside(path) if path in folders else []):
+                ledger.drop(f"{path.name}/{other.name}", "not a .txt file", "file")
+        return {path: label.name for label, texts in folders.items() for path in texts}
+
+    numbered = [path for path in found if path.is_file() and _LABEL_LAST.fullmatch(path.suffix)]
+    numbered = [path for path in numbered if not path.name.startswith("reference")]
+    training = [path for path in numbered if "train" in path.name.split(".")]
+    if len(numbered) > 1 and len(files) < 2 + len(training):
+        files = {path: path.suffix[1:] for path in training or numbered}
+    elif splits and len(files) < 2:
+        raise SentxError(f"{folder} holds a folder for each split; name one, such as {splits[-1]}.")
+    if not files:
+        raise SentxError(
+            f"{folder} holds no .txt file; give it a file or a folder of them for each label, "
+            "such as positive.txt, or name a single table."
+        )
+    ledger.guesses.append(f"Read one label from each of {', '.join(f.name for f in files)}")
+    for path in found:
+        if path not in files:
+            unused = "not training text" if numbered and files.keys() <= {*numbered} else ""
+            ledger.drop(path.name, unused or "not a .txt file", "file")
+    return files
 
 
 def _unescaped(records: Sequence[Record], ledger: Ledger) -> list[Record]:

@@ -32,6 +32,7 @@ class Rewrite:
     edits: tuple[Change, ...]
     confidence: float  # from 0 to 1, that `text` has the target label: its weakest sentence's
     runners_up: tuple["Rewrite", ...] = ()
+    target: str | None = None  # the label that it was to get
 
     def _runs(self) -> Iterator[tuple[str, str, str]]:
         """(kept text, then old text, then new text), from left to right."""

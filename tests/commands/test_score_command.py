@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import random
 import re
 import subprocess
 import sys
@@ -14,7 +15,8 @@ from scipy.stats import binomtest
 
 from sentx_utils import SentxError
 from sentx_utils.commands import main
-from sentx_utils.data.corpora import read_starter
+from sentx_utils.commands.score import read_outputs
+from sentx_utils.data.corpora import LABELS, read_starter
 from sentx_utils.data.published import published_lines
 from sentx_utils.evaluation import leaderboard, scorer
 from sentx_utils.evaluation.metrics import Measure, paired_test
@@ -196,10 +198,73 @@ def test_a_wrong_command_gets_one_clear_line(score, options, message):
     assert message in score(*options, status=1)
 
 
-def test_outputs_in_another_order_draw_a_warning(score, smoke):
-    lines = [" ".join(words) for words in smoke.corpus.test.sentences]
-    score(*STARTER, "--against", "NAST", write("out.txt", ["output", *lines[:-1]]), status=1)
-    assert "out.txt seems not to follow the order of --sources" in score.notes
+def reordered(lines):
+    """Shifted by a heading; with the halves swapped; shifted from the middle on; and shuffled."""
+    half = len(lines) // 2
+    return {
+        "shifted": ["output", *lines[:-1]],
+        "swapped": lines[half:] + lines[:half],
+        "one lost": [*lines[:half], *lines[half + 1 :], "fine"],
+        "shuffled": random.Random(0).sample(lines, len(lines)),
+    }
+
+
+@pytest.mark.parametrize("order", reordered([]))
+def test_outputs_in_another_order_are_refused(score, smoke, order):
+    lines = reordered([" ".join(group[0]) for group in smoke.corpus.test.references])[order]
+    error = score(*STARTER, write("out.txt", lines), status=1)
+    assert "out.txt is not in the order of --sources" in error
+    assert order != "shifted" or "line 2 rewrites source 1;" in error
+
+
+def test_outputs_that_follow_no_source_score_with_a_warning(score, smoke, monkeypatch):
+    notes, lines = [], [" ".join(words) for words in smoke.corpus.train.sample(120).sentences]
+    monkeypatch.setattr("sentx_utils.commands.score.note", notes.append)
+    for outputs in (lines, ["the food was great ."] * 120):
+        assert read_outputs(Path(write("out.txt", outputs)), smoke.corpus) == outputs
+    assert len(notes) == 2 and "little in common" in notes[0]
+    assert read_outputs(Path(write("out.txt", [""] * 120)), smoke.corpus) == [""] * 120
+
+
+@pytest.mark.parametrize("name", ["yelp", "amazon"])
+def test_a_free_rewriter_scores_in_order_and_not_when_shifted(score, name, request):
+    corpus = request.getfixturevalue(name)
+    for system in ("RetrieveOnly", "CrossAligned"):
+        lines = [line.strip() for line in published_lines(corpus, system)]
+        assert read_outputs(Path(write("out.txt", lines)), corpus) == lines
+    for order in ("shifted", "swapped"):
+        write("out.txt", reordered(published_lines(corpus, "RetrieveOnly"))[order])
+        assert "not in the order" in score("--dataset", name, "out.txt", status=1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "has 0 lines, but the starter test set has 120"),
+        (b"good\n" * 121, "has 121 lines"),
+        (b"bad\tgood\t0\n" * 120, "columns separated by tabs"),
+        (b"PK\x03\x04\0\0", "not plain text"),
+        (b"good\n" * 119 + b"very " * 600, "Line 120 of outputs.txt has over 512 word pieces"),
+        (None, "No such file"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_of_outputs_gets_one_clear_line(score, content, message):
+    if content is not None:
+        Path("outputs.txt").write_bytes(content)
+    assert message in score(*STARTER, "outputs.txt", status=1)
+
+
+def test_an_accent_reads_the_same_however_it_is_stored(score, smoke):
+    path = Path(write("outputs.txt", ["cafe\u0301", "caf\xe9"] * 60))
+    assert set(read_outputs(path, smoke.corpus)) == {"caf\xe9"}
+
+
+def test_the_encoding_is_that_of_the_data_or_else_of_the_outputs(score):
+    rows = [f"Tram {n} in Łódź was {word}.,{word}" for n in range(30) for word in LABELS]
+    Path("a.csv").write_text("\n".join(["text,label", *rows]), encoding="cp1250")
+    assert "Łódź" in score("--data", "a.csv", "--encoding", "cp1250", "--sources")
+    assert "not plain text in ascii" in score(*STARTER, "--encoding", "ascii", "a.csv", status=1)
 
 
 @pytest.mark.slow

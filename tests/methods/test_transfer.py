@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from sentx_utils import SentxError, transfer
+from sentx_utils import SentxError, explain, transfer
 from sentx_utils.commands import main
 from sentx_utils.evaluation.judges import sst_judge
 from sentx_utils.methods.mask_and_infill import (
@@ -14,8 +14,8 @@ from sentx_utils.methods.mask_and_infill import (
     save_mask_and_infill,
     train_ac_mlm,
 )
-from sentx_utils.methods.masking import train_maskers
-from sentx_utils.methods.template_vae import SHIPPED_VAE, VAEFolder
+from sentx_utils.methods.masking import fusion_masker, train_classifier
+from sentx_utils.methods.template_vae import SHIPPED_VAE, load_vae
 from sentx_utils.text import normalize
 from sentx_utils.training import folders
 
@@ -47,6 +47,37 @@ def test_text_with_nothing_to_flip_comes_back_unchanged(text, method):
     assert transfer(text, to="positive", method=method) == text
 
 
+@pytest.mark.parametrize("method", [None, "template-vae"])
+def test_each_text_may_have_its_own_target(method, monkeypatch):
+    monkeypatch.setattr("sentx_utils.api.warn", (warnings := []).append)
+    bad, good = "The service was terrible.", "The service was excellent."
+    up, down = transfer(bad, "positive", method), transfer(good, "negative", method)
+    to = ["positive", "negative", "negative", "opposite", None, "neutral", float("nan"), ""]
+    found = transfer([bad, good, bad, good, bad, good, bad, good], iter(to), method)
+    assert found == [up, down, bad, down, bad, good, bad, good]
+    assert len(warnings) == 1 and "4 had an empty or a neutral target" in warnings[0]
+
+
+def test_explain_says_which_way_each_text_went():
+    texts = ["The service was terrible.", "The service was excellent.", "It is a Monday."]
+    found = explain(texts, ["opposite", "opposite", None], alternatives=1)
+    assert [one.target for one in found] == ["positive", "negative", None]
+    assert found[0].runners_up[0].target == "positive"
+
+
+def test_a_table_says_which_way_each_row_went(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("text\nThe service was terrible.\nThe food was great.\n")
+    command = ["transfer", "--to", "opposite", "--input", str(tmp_path / "a.csv"), "--text-column"]
+    for method in ("rewriter", "template-vae"):
+        assert main([*command, "text", "--method", method]) == 0
+        out, err = capsys.readouterr()
+        targets, confidences = zip(
+            *(row.split(",")[2:] for row in out.splitlines()[1:]), strict=True
+        )
+        assert targets == ("positive", "negative") and "1 to negative, 1 to positive" in err
+        assert all(float(c) > 0.5 if method == "rewriter" else c == "" for c in confidences)
+
+
 def test_a_sentence_longer_than_berts_window_is_not_cut():
     output = transfer("the food was terrible and " * 150 + "Zanzibar", "positive", "ac-mlm-ss")
     assert len(output.split()) == 751 and output.endswith(" Zanzibar")
@@ -63,6 +94,9 @@ def test_the_baselines_use_the_corpus_at_hand(method):
     ("arguments", "message"),
     [
         ({"to": "happy"}, "no label called 'happy'; choose from negative, positive"),
+        ({"to": ["positive", "negative"]}, "2 targets for 1 texts"),
+        ({"to": [5]}, "no label called 5"),
+        ({"to": None}, "no label called None"),
         ({"method": "magic"}, "no method called 'magic'"),
         ({"model": "nowhere"}, "no model folder"),
         ({"model": SHIPPED_MASK_AND_INFILL, "method": "retrieve-only"}, "leave the model out"),
@@ -83,13 +117,13 @@ def test_bad_arguments_are_named(arguments, message):
 
 
 def test_a_saved_model_gives_its_own_rewrites(smoke, tmp_path):
-    masker, folder = train_maskers(smoke)[0], tmp_path / "mine"
+    masker, folder = fusion_masker(smoke.corpus, train_classifier(smoke)), tmp_path / "mine"
     trained = train_ac_mlm(smoke, masker)
-    parts = (smoke.profile, masker, masker.fall_back.classifier, {"ac-mlm": trained})
+    parts = (masker, smoke.profile.attention_bar, {"ac-mlm": trained})
     save_mask_and_infill(folder, *parts)
     words = normalize("the staff were rude")
-    expected = trained.model.top_fillers(words, 3, "positive", k=1)
-    stored = MaskAndInfillFolder(folder).trained("ac-mlm").model
+    expected = trained.top_fillers(words, 3, "positive", k=1)
+    stored = MaskAndInfillFolder(folder).infiller("ac-mlm")
     assert stored.top_fillers(words, 3, "positive", k=1) == pytest.approx(expected, rel=0.1)
     assert transfer("The staff were rude", "positive", "ac-mlm", folder).endswith(*expected)
     with pytest.raises(SentxError, match="choose from ac-mlm"):
@@ -106,7 +140,7 @@ def test_another_kind_of_artifact_is_not_taken_for_a_model(tmp_path):
 
 def test_the_command_runs_the_vae_and_keeps_words_outside_its_vocabulary(capsys):
     text = "The khachapuri was terrible."
-    assert "khachapuri" not in VAEFolder().critic.vocabulary
+    assert "khachapuri" not in load_vae().critic.vocabulary
     assert main(["transfer", "--to", "positive", "--method", "template-vae", text]) == 0
     output = capsys.readouterr().out
     assert output.startswith("The khachapuri was ") and "terrible" not in output
@@ -176,12 +210,12 @@ def test_odd_lines_pass_through_one_for_one(tmp_path, capsys, method):
 def test_the_command_writes_each_chunk_before_it_reads_the_next(monkeypatch, capsys):
     written = []
 
-    def lines(*_):
+    def lines(*_, **__):
         for _ in range(3):
             yield from ["-"] * 256
             written.append(capsys.readouterr().out.count("\n"))
 
-    monkeypatch.setattr("sentx_utils.commands.read_lines", lines)
+    monkeypatch.setattr("sentx_utils.commands.transfer.read_lines", lines)
     assert (
         main(["transfer", "--to", "positive", "--method", "template-vae", "--input", __file__]) == 0
     )

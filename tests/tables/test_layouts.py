@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from test_own_files import CLEAN, HEAD, OBJECTS, ROWS, read, result  # noqa: F401
+from test_own_files import CLEAN, HEAD, OBJECTS, ROWS, as_text, read, result  # noqa: F401
 
 from sentx_utils import SentxError
 from sentx_utils.data.files import read_lines
@@ -49,6 +49,25 @@ def test_a_case_gives_its_sentences_and_says_how(name, negative, positive, said)
     assert any("not English" in line for line in data.account) == (name == "spanish.csv")
     words = {word for sentence in data.corpus.train.sentences for word in sentence}
     assert not words & {"\\", "#", "amp", "nnever", "@"}
+
+
+def test_ratings_out_of_seven_stop_with_the_labels_that_read_them():
+    with pytest.raises(SentxError, match="run from 1 to 7") as refusal:
+        read_own(CASES / "seven_points.csv")
+    labels = str(refusal.value).split("--labels ")[1].rstrip(".")
+    account = read_own(CASES / "seven_points.csv", labels=labels).account
+    assert "75 'negative', 75 'positive'" in account[-1]
+
+
+def test_a_named_encoding_reaches_a_table_and_a_folder(read, tmp_path):  # noqa: F811
+    rows = [*ROWS, ["The tram in Łódź was slow.", "negative"]]
+    clean = read(HEAD + rows)
+    assert result(read(as_text(HEAD + rows).encode("cp1250"), encoding="cp1250")) == result(clean)
+    (folder := tmp_path / "folder").mkdir()
+    for name in ("negative", "positive"):
+        texts = "\n".join(text for text, label in rows if label == name)
+        (folder / f"{name}.txt").write_text(texts, encoding="cp1250")
+    assert result(read_own(folder, encoding="cp1250")) == result(clean)
 
 
 def test_one_stray_quote_leaves_the_other_rows_as_they_were():
@@ -132,7 +151,7 @@ def test_the_limit_holds_for_what_a_file_unpacks_to(read, monkeypatch):  # noqa:
     repeated = pd.DataFrame([["It was awful. " * 99, "negative"]] * 999, columns=HEAD[0])
     for content in (gzip.compress(repeated.to_csv().encode()), repeated.to_parquet()):
         assert len(content) < 50_000
-        with pytest.raises(SentxError, match="unpacks to over"):
+        with pytest.raises(SentxError, match="holds over"):
             read(content)
 
 

@@ -196,6 +196,11 @@ REFUSED = {
     "Line 2 .* not valid JSON": ('{"text": "a"}\n{"text": \n', {}),
     "sentence of over 1,000 words and marks in row 123": (CLEAN + "a " * 1001 + ",positive", {}),
     "cell of over 131,072 characters": (CLEAN + "a. " * 50_000 + ",positive", {}),
+    "Row 2 .* cell of over 131,072": (json.dumps([OBJECTS[0], {"body": "a. " * 50_000}]), {}),
+    "run from 1 to 4": (relabelled([1, 2], [3, 4], "stars"), {}),
+    "run from 1 to 9": (relabelled([1, 2], [8, 9], "score"), {}),
+    "no encoding called 'polish'": (CLEAN, {"encoding": "polish"}),
+    "not plain text in ascii": (CLEAN, {"encoding": "ascii"}),
     "too few separate reviews": (
         [
             *HEAD,
@@ -218,8 +223,8 @@ def test_the_size_limits(read, monkeypatch):
     assert any(line.startswith("Dropped 21 rows: beyond 50") for line in read(CLEAN).account)
     workbook = as_xlsx(A=ROWS)
     monkeypatch.setattr("sentx_utils.data.files.MAX_BYTES", len(workbook))
-    with pytest.raises(SentxError, match="unpacks to over"):
+    with pytest.raises(SentxError, match="holds over"):
         read(workbook)
-    monkeypatch.setattr("sentx_utils.tables.files.MAX_BYTES", 1000)
-    with pytest.raises(SentxError, match="over the limit"):
+    monkeypatch.setattr("sentx_utils.data.files.MAX_BYTES", 1000)
+    with pytest.raises(SentxError, match="holds over"):
         read(CLEAN)
