@@ -17,9 +17,9 @@ from scipy.stats import binomtest, wasserstein_distance
 
 from sentx_utils import SentxError, transfer
 from sentx_utils.commands import main
+from sentx_utils.commands.score import read_outputs
 from sentx_utils.data import published
 from sentx_utils.data.corpora import load_corpus
-from sentx_utils.data.files import read_outputs
 from sentx_utils.data.published import RATED_SYSTEMS
 from sentx_utils.evaluation import leaderboard, metrics, scorer
 from sentx_utils.evaluation.judges import sentence_vectors
