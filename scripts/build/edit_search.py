@@ -1,6 +1,6 @@
 """Train the shipped edit search with the `full` profile on Yelp, and measure it.
 
-Training is cached in SENTX_HOME. Name parts to redo only those; each is saved as it ends.
+Training carries on after a kill. Name parts to redo only those; each is saved as it ends.
 """
 
 import argparse
@@ -15,28 +15,68 @@ from timeit import timeit
 from typing import Any
 
 import torch
-from sentx_utils.training.cache import Run
 
+from sentx_utils.data import resumable
 from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.data.progress import show_notes
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.leaderboard import add_row, update_scores
 from sentx_utils.evaluation.scorer import Scorer
-from sentx_utils.evaluation.studies import ROW, ablations, as_transfer, curve
 from sentx_utils.lessons import tune_memory
-from sentx_utils.methods.edit_search import EditSearch
+from sentx_utils.methods import REGISTRY, Method, on_raw_text
+from sentx_utils.methods.edit_search import EditSearch, explain_with
 from sentx_utils.methods.edit_search.train import (
     SHIPPED_SEARCH,
     load_search,
     save_search,
-    starting_point,
     train_advisers,
 )
+from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
 from sentx_utils.profiles import PROFILES
-from sentx_utils.training import hardware
+from sentx_utils.training import Run, hardware
 
 PARTS = ("model", "yelp", "amazon", "curve", "ablations", "speed")
 DEV_SENTENCES, CURVE_SENTENCES = 200, 400
+ROW = REGISTRY["edit-search"].row
+STRENGTHS = (0.2, 0.35, 0.6, 1.0, 1.6)
+ABLATIONS: dict[str, dict[str, Any]] = {  # saved beside their scores, for notebook 07 to rerun
+    "Whole method": {},
+    "One edit only": {"rounds": 1},
+    "Swaps only": {"swaps_only": True},
+    "No charge for leftovers": {"leftover": 0.0, "second_opinions": False},
+    "No BiLSTM": {"classifier": 0.0},
+    "No word pairs": {"pairs": 0.0, "flow": 0.0},
+    "No critic in the cost": {"critic": 0.0, "soundness": 0.0},
+    "No filler in the price": {"filler": 0.0},
+    "With kinship and variety": {"kinship": 12.0, "variety": 3.0},
+}
+
+
+def train(yelp: Corpus) -> None:
+    """On from the shipped AC-MLM, and with its classifier."""
+    shipped, profile = MaskAndInfillFolder(), PROFILES["full"]
+    with resumable("shipped edit search", yelp.digest) as checkpoints:
+        run = Run(profile, yelp, checkpoints=checkpoints)
+        advisers = train_advisers(run, shipped.infiller("ac-mlm"), shipped.classifier)
+        with tempfile.TemporaryDirectory() as scratch:
+            save_search(Path(scratch, "model"), EditSearch(advisers))
+            shutil.copytree(Path(scratch, "model"), SHIPPED_SEARCH, dirs_exist_ok=True)
+
+
+def as_transfer(search: EditSearch) -> Method:
+    """`search` as `transfer` would run it."""
+    return on_raw_text(lambda texts, to: [found.text for found in explain_with(search, texts, to)])
+
+
+def study(
+    search: EditSearch, scorer: Scorer, settings: dict[str, dict[str, Any]]
+) -> dict[str, Any]:
+    """The scores under each of {a row's name: the settings that it changes}."""
+    rows = {
+        name: scorer.score(scorer.rewrite(as_transfer(search.using(**changes))))
+        for name, changes in settings.items()
+    }
+    return {"rows": rows, "caption": scorer.caption, "settings": settings}
 
 
 def remembering(search: EditSearch) -> EditSearch:
@@ -79,11 +119,7 @@ def main(parts: Sequence[str]) -> None:
         require_choice("part", part, PARTS)
     yelp = load_corpus("yelp")
     if "model" in parts:
-        run = Run(PROFILES["full"], yelp)
-        search = EditSearch(train_advisers(run, starting_point(run)))
-        with tempfile.TemporaryDirectory() as scratch:
-            save_search(Path(scratch, "model"), run.profile, search)
-            shutil.copytree(Path(scratch, "model"), SHIPPED_SEARCH, dirs_exist_ok=True)
+        train(yelp)
     search = remembering(load_search())
     for part in parts:
         if part in ("yelp", "amazon"):
@@ -91,13 +127,14 @@ def main(parts: Sequence[str]) -> None:
             outputs = Scorer(corpus, "test").rewrite(as_transfer(search))
             add_row(corpus, ROW, list(map(" ".join, outputs)))
         elif part == "curve":
-            update_scores(
-                "search_scores", part, curve(search, Scorer(yelp, "test", CURVE_SENTENCES))
-            )
+            settings = {f"{strength:g}": {"strength": strength} for strength in STRENGTHS}
+            table = study(search, Scorer(yelp, "test", CURVE_SENTENCES), settings)
+            for name, row in table["rows"].items():
+                table["rows"][name] = {key: row[key] for key in ("accuracy", "bleu", "half")}
+            update_scores("search_scores", part, table)
         elif part == "ablations":
-            update_scores(
-                "search_scores", part, ablations(search, Scorer(yelp, "dev", DEV_SENTENCES))
-            )
+            table = study(search, Scorer(yelp, "dev", DEV_SENTENCES), ABLATIONS)
+            update_scores("search_scores", part, table)
         elif part == "speed":
             update_scores("search_scores", part, speed(yelp))
 

@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 from openpyxl import Workbook
-from sentx_utils.methods.bundle import part_for
 
 from sentx_utils.data.corpora import LABELS, Corpus, Split, load_corpus, without_leaks
 from sentx_utils.data.progress import note, show_notes
@@ -29,6 +28,7 @@ from sentx_utils.evaluation.scorer import Scorer
 from sentx_utils.methods import Method
 from sentx_utils.methods.edit_search.train import load_search
 from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
+from sentx_utils.methods.registry import part_for
 from sentx_utils.tables import read_own
 from sentx_utils.text import detokenize, normalize
 from sentx_utils.training import folders, hardware

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -11,11 +12,10 @@ from pytest import approx
 
 from sentx_utils import SentxError, explain, transfer
 from sentx_utils.commands import main
+from sentx_utils.data import SHIPPED
 from sentx_utils.data.corpora import everyday_reviews
-from sentx_utils.evaluation.studies import saved_reading
 from sentx_utils.lessons import show
-from sentx_utils.methods.edit_search import EditSearch
-from sentx_utils.methods.edit_search.costs import lead, verdict_words
+from sentx_utils.methods.edit_search import EditSearch, Settings, lead, verdict_words
 from sentx_utils.methods.edit_search.drafts import GAP, Draft, free_spans, write_out
 from sentx_utils.methods.edit_search.model import (
     EDGE,
@@ -32,9 +32,10 @@ from sentx_utils.methods.edit_search.train import (
     load_search,
     punch_gaps,
     save_search,
-    starting_point,
     train_advisers,
 )
+from sentx_utils.methods.mask_and_infill import ACMLMReader, MaskAndInfillFolder
+from sentx_utils.profiles import EditSchedules
 from sentx_utils.text import normalize, tokenize
 from sentx_utils.text.rewrites import changes, edited
 from sentx_utils.text.splicing import splice
@@ -171,17 +172,22 @@ def test_the_caller_can_tell_when_nothing_good_was_found(capsys):
 
 def test_the_saved_reading_is_of_the_shipped_models_rewrites(monkeypatch):
     monkeypatch.setenv("SENTX_PRECISION", "fp32")  # as they were read; bf16 breaks ties otherwise
-    reading = saved_reading()
+    lines = (SHIPPED / "everyday_rewrites.tsv").read_text(encoding="utf-8").splitlines()
+    reading = dict(line.split("\t")[:2] for line in lines[1:])
     assert list(reading) == list(everyday_reviews()) and len(reading) == 100
     sample = [text for text, label in everyday_reviews().items() if label == "negative"][::4]
-    assert transfer(sample, "positive", "edit-search") == [reading[text][0] for text in sample]
+    assert transfer(sample, "positive", "edit-search") == [reading[text] for text in sample]
 
 
 def test_a_trained_search_is_saved_whole_and_found_by_its_kind(smoke, tmp_path):
-    search = EditSearch(train_advisers(smoke, starting_point(smoke)))
-    save_search(tmp_path / "mine", smoke.profile, search.using(strength=3.0))
+    editing = smoke.profile.editing
+    brief = EditSchedules(editing.lexicon, *[replace(editing.filler, max_steps=20)] * 2)
+    run = replace(smoke, profile=replace(smoke.profile, editing=brief))
+    start = ACMLMReader.from_bert(run.profile.bert, run.corpus.labels, run.profile.adapter_rank)
+    search = EditSearch(train_advisers(run, start, MaskAndInfillFolder().classifier))
+    save_search(tmp_path / "mine", search.using(strength=3.0, kinship=12.0, variety=3.0))
     loaded, words = load_search(tmp_path / "mine"), [normalize("the staff were rude .")]
-    assert loaded.settings.strength == 3
+    assert loaded.settings == Settings(strength=3, kinship=12, variety=3)
     mine, theirs = search.advisers, loaded.advisers
     assert [p.counts for p in theirs.pairs] == [p.counts for p in mine.pairs]
     assert torch.allclose(theirs.lexicon.votes(words), mine.lexicon.votes(words), atol=0.02)
@@ -190,7 +196,7 @@ def test_a_trained_search_is_saved_whole_and_found_by_its_kind(smoke, tmp_path):
     assert theirs.filler.fill(*asked)[0][""] == approx(mine.filler.fill(*asked)[0][""], abs=0.2)
     assert "rude" not in transfer("The staff were rude.", "positive", model=tmp_path / "mine")
     with pytest.raises(SentxError, match="already exists"):
-        save_search(tmp_path / "mine", smoke.profile, search)
+        save_search(tmp_path / "mine", search)
 
 
 def test_the_shipped_search_fits_its_allowance():

@@ -9,22 +9,20 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from sentx_utils.text import CLITICS, Words, article_for, is_word, mend_contractions
 
-GAP, NOTHING = " <gap> ", ""  # the spaces tell it from any token of a user's text
+GAP = " <gap> "  # the spaces tell it from any word of a sentence
+NOTHING = ""
 HELPERS = frozenset(  # what may stand before the opinion word in a phrase
     {"do", "does", "did", "would", "will", "can", "could", "not", "no", "never", "be"}
     | {"a", "an", "the", "very", "so", "too", "really", "highly", "definitely"}
 )
 SMALL_WORDS = ENGLISH_STOP_WORDS | HELPERS
-
-
 Site = tuple[int, int]  # a span of the source: its start and its end
-
 _JOINERS = frozenset({"and", "but", "or"})
 _GLUE = frozenset("-/'")  # a word beside one of these is part of a longer word
 _CONTRACTED = {"will": "wo", "can": "ca"} | {w: w for w in ("do", "does", "did", "would", "could")}
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Edit:
     """Put `new` in place of the source's words from `start` up to `end`. Either may be empty."""
 

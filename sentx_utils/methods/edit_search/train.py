@@ -12,8 +12,7 @@ from torch import Tensor
 from sentx_utils.data import SHIPPED
 from sentx_utils.data.corpora import Split
 from sentx_utils.data.vocabulary import Vocabulary, label_ids
-from sentx_utils.methods.edit_search import EditSearch
-from sentx_utils.methods.edit_search.costs import Advisers, Settings
+from sentx_utils.methods.edit_search import Advisers, EditSearch, Settings
 from sentx_utils.methods.edit_search.drafts import GAP, HELPERS, NOTHING
 from sentx_utils.methods.edit_search.model import (
     EDGE,
@@ -27,26 +26,15 @@ from sentx_utils.methods.edit_search.model import (
     critic_loss,
     lexicon_loss,
 )
-from sentx_utils.methods.mask_and_infill import (
-    ACMLMReader,
-    rank_of,
-    reconstruction_loss,
-)
-from sentx_utils.methods.masking import (
-    WordClassifier,
-    stored_classifier,
-)
+from sentx_utils.methods.mask_and_infill import ACMLMReader, rank_of, reconstruction_loss
+from sentx_utils.methods.masking import WordClassifier, stored_classifier
 from sentx_utils.profiles import Schedule
 from sentx_utils.text import Words, is_word, spell_out
-from sentx_utils.training import (
-    Run,
-    fit,
-    folders,
-    hardware,
-    inherit,
-)
+from sentx_utils.training import Run, fit, folders, hardware, inherit
 from sentx_utils.training.folders import stored_part, trainable
 
+SHIPPED_SEARCH = SHIPPED / "edit-search"
+_KIND, _TITLE = "edit-search", "edit search model"
 LONGEST_PHRASE = 3
 PHRASES, LONG_WORDS = 200, 200  # the gap filler's extra answers
 DAMAGED = 0.4  # the share of the critic's examples that get a careless edit
@@ -110,9 +98,7 @@ def damage(
     return [*words[:i], *put, *words[i + size :]] or [foreign]
 
 
-def train_lexicon(
-    run: Run, start: ACMLMReader, parent: LexiconReader | None = None
-) -> LexiconReader:
+def train_lexicon(run: Run, start: ACMLMReader, parent: LexiconReader | None) -> LexiconReader:
     """The learnt lexicon, over the word vectors of the AC-MLM `start`."""
     data, labels, schedule = run.corpus.train, run.corpus.labels, run.profile.editing.lexicon
     vocabulary = Vocabulary.of(map(spell_out, data.sentences), min_count=5)
@@ -146,24 +132,20 @@ def _sample(run: Run, schedule: Schedule, stage: str) -> Split:
     return Split(list(map(spell_out, data.sentences)), data.labels)
 
 
-def extra_answers(run: Run, lexicon: LexiconReader) -> list[str]:
-    """What a gap may take besides one of BERT's words: nothing, a phrase, or a longer word."""
-    sentences = list(map(spell_out, run.corpus.train.sentences))
-    opinions = {w for words in lexicon.opinion_words(run.corpus.labels).values() for w in words}
-    long = {word for word in opinions if len(lexicon.pieces.of(word)) > 1}
-    counts = Counter(word for words in sentences for word in words if word in long)
-    phrases = common_phrases(sentences, opinions, PHRASES)
-    return [NOTHING, *phrases, *(word for word, _ in counts.most_common(LONG_WORDS))]
-
-
 def train_filler(
-    run: Run, start: ACMLMReader, lexicon: LexiconReader, parent: GapFillerReader | None = None
+    run: Run, start: ACMLMReader, lexicon: LexiconReader, parent: GapFillerReader | None
 ) -> GapFillerReader:
     """A copy of the AC-MLM `start`, taught to fill gaps of any size."""
     schedule, labels = run.profile.editing.filler, run.corpus.labels
-    phrases = [*(parent.phrases if parent else []), *extra_answers(run, lexicon)]
-    reader = GapFillerReader.from_infiller(start, list(dict.fromkeys(phrases)))
+    sentences = list(map(spell_out, run.corpus.train.sentences))
     opinions = {w for words in lexicon.opinion_words(labels).values() for w in words}
+    # What a gap may take besides one of BERT's words: nothing, a phrase, or a longer word.
+    long = {word for word in opinions if len(lexicon.pieces.of(word)) > 1}
+    counts = Counter(word for words in sentences for word in words if word in long)
+    extra = [*(parent.phrases if parent else []), NOTHING]
+    extra += common_phrases(sentences, opinions, PHRASES)
+    extra += [word for word, _ in counts.most_common(LONG_WORDS)]
+    reader = GapFillerReader.from_infiller(start, list(dict.fromkeys(extra)))
     numbers = {name: i for i, name in enumerate(reader.answers) if reader.allowed[i]}
     data = _sample(run, schedule, "gaps")
 
@@ -182,7 +164,7 @@ def train_filler(
 
 
 def train_critic(
-    run: Run, start: ACMLMReader, lexicon: LexiconReader, parent: CriticReader | None = None
+    run: Run, start: ACMLMReader, lexicon: LexiconReader, parent: CriticReader | None
 ) -> CriticReader:
     """Another copy of `start`, taught to label sentences and to tell real ones from damaged."""
     schedule, labels = run.profile.editing.critic, run.corpus.labels
@@ -218,19 +200,16 @@ def train_critic(
     return reader
 
 
-def count_word_pairs(run: Run, lexicon: LexiconReader) -> list[WordPairs]:
-    """One for each label."""
-    data, known = run.corpus.train, lexicon.vocabulary.ids
+def count_word_pairs(run: Run, known: Container[str], parent: Advisers | None) -> list[WordPairs]:
+    """One for each label. A user's corpus is small, so each borrows the others' and a parent's."""
+    data = run.corpus.train
     rows = list(zip(map(spell_out, data.sentences), data.labels, strict=True))
-    return [
-        WordPairs(count_pairs((words for words, label in rows if label == name), known))
+    own = [
+        count_pairs((words for words, label in rows if label == name), known)
         for name in run.corpus.labels
     ]
-
-
-def pooled_word_pairs(run: Run, lexicon: LexiconReader, parent: Advisers | None) -> list[WordPairs]:
-    """A small corpus has seen few pairs, so each label also borrows the others' and a parent's."""
-    own = [Counter(pairs.counts) for pairs in count_word_pairs(run, lexicon)]
+    if run.corpus.name != "own":
+        return list(map(WordPairs, own))
     inherited = [Counter(pairs.counts) for pairs in parent.pairs] if parent else []
     pooled = sum(inherited, Counter[tuple[str, str]]())
     between = Counter({pair: count // len(inherited) for pair, count in pooled.items()})
@@ -248,15 +227,8 @@ def train_advisers(
     lexicon = train_lexicon(run, start, parent.lexicon if parent else None)
     filler = train_filler(run, start, lexicon, parent.filler if parent else None)
     critic = train_critic(run, start, lexicon, parent.critic if parent else None)
-    own = run.corpus.name == "own"
-    pairs = pooled_word_pairs(run, lexicon, parent) if own else count_word_pairs(run, lexicon)
+    pairs = count_word_pairs(run, lexicon.vocabulary.ids, parent)
     return Advisers(lexicon, filler, critic, classifier, pairs)
-
-
-SHIPPED_SEARCH = SHIPPED / "edit-search"
-
-
-_KIND, _TITLE = "edit-search", "edit search model"
 
 
 def save_search(folder: Path, search: EditSearch) -> None:
