@@ -2,23 +2,21 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from sentx_utils.data import is_free, plain_key, require_room, resumable
+from sentx_utils.data import is_free, plain_key, require_room, resumable, scratch_beside
 from sentx_utils.data.corpora import LABELS, Split
 from sentx_utils.data.progress import note
 from sentx_utils.errors import SentxError
 from sentx_utils.evaluation import metrics
 from sentx_utils.evaluation.scorer import Scorer, Scores
 from sentx_utils.methods import REGISTRY, Method
-from sentx_utils.methods.edit_search import EditSearch
-from sentx_utils.methods.edit_search.costs import Settings
+from sentx_utils.methods.edit_search import EditSearch, Settings
 from sentx_utils.methods.edit_search.train import (
     SHIPPED_SEARCH,
     load_search,
@@ -56,6 +54,8 @@ from sentx_utils.text import tokenize
 from sentx_utils.text.splicing import splice
 from sentx_utils.training import Run, folders
 
+PARENTS = (SHIPPED_MASK_AND_INFILL, SHIPPED_SEARCH)
+MOST_REPEATS = 10  # of a small label's sentences
 SAMPLES = 8
 _COLUMNS = ("accuracy", "accuracy_sst", "bleu", "perplexity", "rut")
 _MASKS = """Masks. The last column is how often the in-domain judge still finds a sentence's label
@@ -64,6 +64,70 @@ _SCORES = """Scores on {} held-out sentences. Accuracy is the per cent given the
 a judge trained on your data (in-domain) and, for sentiment only, by SST. BLEU is against the
 source. Lower is better for perplexity and for repeated word, the per cent that gain one and the
 same word († this course's own measure)."""
+
+
+@dataclass(repr=False)
+class Models:
+    profile: Profile  # as fitted to the size of the corpus
+    origin: str  # what they started from, in words
+    fusion: FusionMasker
+    infiller: ACMLMReader
+    search: EditSearch
+    vae: LightestTouch | None = None
+
+
+def balanced(split: Split, repeat: bool) -> Split:
+    """Labels of about one size: by repeating the small ones, or else by sampling the large ones."""
+    sizes, rng, rows = Counter(split.labels), random.Random(0), []
+    for name in sorted(sizes):
+        own = [i for i, label in enumerate(split.labels) if label == name]
+        times = min(MOST_REPEATS, round(max(sizes.values()) / len(own)))
+        rows += own * times if repeat else rng.sample(own, min(sizes.values()))
+    return split.take(rows)
+
+
+def _fits(parent: Path, run: Run) -> bool:
+    """Whether it has this profile's BERT, and its labels are the corpus's first."""
+    info, profile = folders.read(parent).info, run.profile
+    theirs = (info["bert"], info["adapter_rank"], info["labels"])
+    return theirs == (profile.bert, profile.adapter_rank, run.corpus.labels[: len(info["labels"])])
+
+
+def adapt(run: Run, vae: bool) -> Models:
+    """Train each model, from the shipped one where that fits."""
+    if run.profile.name == "gpu":  # a user's corpus is too small for its recipes
+        run = replace(run, profile=replace(PROFILES["full"], name="gpu"))
+    corpus, origin, earlier, advisers = run.corpus, "pretrained BERT", None, None
+    if all(_fits(parent, run) for parent in PARENTS):
+        origin = "the shipped sentiment models"
+        earlier = MaskAndInfillFolder(PARENTS[0]).infiller("ac-mlm-ss")
+        advisers = load_search(PARENTS[1]).advisers
+    note(f"Starting from {origin}")
+    same_labels = earlier is not None and earlier.labels == corpus.labels
+    profile = for_own_data(run.profile, len(corpus.train), same_labels)
+    even = replace(corpus, train=balanced(corpus.train, repeat=False))  # for comparing counts
+    corpus = replace(corpus, train=balanced(corpus.train, repeat=True))
+    run = replace(run, profile=profile, corpus=corpus)
+
+    classifier = train_classifier(run, advisers.classifier if advisers else None)
+    note("Counting the markers")
+    fusion = fusion_masker(even, classifier)
+    # Soft sampling's loss includes the AC-MLM's, so a model that knows the labels skips a stage.
+    start = earlier if earlier and same_labels else train_ac_mlm(run, fusion, earlier)
+    infiller = train_ac_mlm_ss(run, fusion, start, train_cnn(run))
+
+    advisers = train_advisers(run, start, classifier, advisers)
+    # A second opinion asks how "the place is very ___" sounds, which suits sentiment alone.
+    search = EditSearch(advisers, Settings(second_opinions=corpus.labels == list(LABELS)))
+    if not vae:
+        return Models(profile, origin, fusion, infiller, search)
+
+    listed = advisers.lexicon.opinion_words(corpus.labels)  # a user's labels have no other lexicon
+    corpus = replace(corpus, lexicon={label: frozenset(words) for label, words in listed.items()})
+    vectors = word_vectors(corpus, profile.vae)
+    critic = train_word_cnn(run, vectors)
+    decode = train_vae(replace(run, corpus=corpus), vectors, critic)
+    return Models(profile, origin, fusion, infiller, search, LightestTouch(decode, critic))
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,15 +165,22 @@ def _mask_quality(scorer: Scorer, masker: Masker) -> Scores:
     }
 
 
-def own_report(
-    data: OwnData,
-    maskers: Mapping[str, Masker],
-    methods: Mapping[str, Method],
-    size: int | None,
-    origin: str,
-) -> Report:
-    scorer = Scorer(data.corpus, "test", size, among=data.scored_rows)
-    outputs = {name: scorer.rewrite(method) for name, method in methods.items()}
+def own_report(data: OwnData, models: Models) -> Report:
+    note("Scoring the held-out sentences")
+    profile = models.profile
+    attention = AttentionMasker(models.search.advisers.classifier, profile.attention_bar)
+    maskers: dict[str, Masker] = {
+        "Nothing": lambda sentences, _: [[] for _ in sentences],
+        "Fusion, in training": models.fusion,
+        "Attention, in use": attention,
+    }
+    methods: dict[str, Method | None] = {
+        "Edit search": models.search,
+        "AC-MLM-SS": MaskAndInfill(attention, models.infiller),
+        "Template VAE": models.vae,
+    }
+    scorer = Scorer(data.corpus, "test", profile.scored, among=data.scored_rows)
+    outputs = {name: scorer.rewrite(method) for name, method in methods.items() if method}
     scores = {}
     for name, rewrites in ({"Copy the input": scorer.split.sentences} | outputs).items():
         found = scorer.score(rewrites)
@@ -121,95 +192,33 @@ def own_report(
             f"{name}, to {scorer.targets[i]}": splice(text, [tokenize(text)], [rewrites[i]])
             for name, rewrites in outputs.items()
         }
-    maskers = {"Nothing": lambda sentences, _: [[] for _ in sentences], **maskers}
     masks = {name: _mask_quality(scorer, masker) for name, masker in maskers.items()}
-    return Report(
-        account=[*data.account, origin],
-        sentences=len(scorer.split),
-        masks=masks,
-        scores=scores,
-        samples=samples,
-    )
+    account = [*data.account, f"Trained with the {profile.name} profile, from {models.origin}"]
+    return Report(account, len(scorer.split), masks, scores, samples)
 
 
-PARENTS = (SHIPPED_MASK_AND_INFILL, SHIPPED_SEARCH)
-MOST_REPEATS = 10
-
-
-@dataclass(repr=False)
-class Adapted:
-    profile: Profile  # as fitted to the size of the corpus
-    origin: str  # in words
-    fusion: FusionMasker
-    infiller: ACMLMReader
-    search: EditSearch
-    vae: LightestTouch | None
-
-
-def balanced(split: Split, repeat: bool) -> Split:
-    """Labels of about one size: by repeating the small ones, or else by sampling the large ones."""
-    sizes, rng, rows = Counter(split.labels), random.Random(0), []
-    for name in sorted(sizes):
-        own = [i for i, label in enumerate(split.labels) if label == name]
-        times = min(MOST_REPEATS, round(max(sizes.values()) / len(own)))
-        rows += own * times if repeat else rng.sample(own, min(sizes.values()))
-    return split.take(rows)
-
-
-def _fits(info: dict[str, Any], run: Run) -> bool:
-    """Whether a parent has this profile's BERT, and its labels are the corpus's first."""
-    profile = run.profile
-    theirs = (info["bert"], info["adapter_rank"], info["labels"])
-    return theirs == (profile.bert, profile.adapter_rank, run.corpus.labels[: len(info["labels"])])
-
-
-def adapt(run: Run, vae: bool = False, parents: tuple[Path, Path] = PARENTS) -> Adapted:
-    """Train each model. `parents` are a Mask and Infill folder and an edit search's."""
-    corpus = run.corpus
-    if run.profile.name == "gpu":  # a user's corpus is too small for its recipes
-        run = replace(run, profile=replace(PROFILES["full"], name="gpu"))
-    related = all(_fits(folders.read(folder).info, run) for folder in parents)
-    origin = "the shipped sentiment models" if related else "pretrained BERT"
-    note(f"Starting from {origin}")
-    earlier = MaskAndInfillFolder(parents[0]).infiller("ac-mlm-ss") if related else None
-    advisers = load_search(parents[1]).advisers if related else None
-    same_labels = earlier is not None and earlier.labels == corpus.labels
-    profile = for_own_data(run.profile, len(corpus.train), same_labels)
-    even = replace(corpus, train=balanced(corpus.train, repeat=False))  # for comparing counts
-    corpus = replace(corpus, train=balanced(corpus.train, repeat=True))
-    run = replace(run, profile=profile, corpus=corpus)
-
-    classifier = train_classifier(run, advisers.classifier if advisers else None)
-    fusion = fusion_masker(even, classifier)
-    # Soft sampling's loss includes the AC-MLM's, so a model that knows the labels skips a stage.
-    start = earlier if earlier and same_labels else train_ac_mlm(run, fusion, earlier)
-    infiller = train_ac_mlm_ss(run, fusion, start, train_cnn(run))
-
-    advisers = train_advisers(run, start, classifier, advisers)
-    # A second opinion asks how "the place is very ___" sounds, which suits sentiment alone.
-    search = EditSearch(advisers, Settings(second_opinions=corpus.labels == list(LABELS)))
-    if not vae:
-        return Adapted(profile, origin, fusion, infiller, search, None)
-
-    listed = advisers.lexicon.opinion_words(corpus.labels)  # a user's labels have no other lexicon
-    corpus = replace(corpus, lexicon={label: frozenset(words) for label, words in listed.items()})
-    vectors = word_vectors(corpus, profile.vae)
-    critic = train_word_cnn(run, vectors)
-    decode = train_vae(replace(run, corpus=corpus), vectors, critic)
-    return Adapted(profile, origin, fusion, infiller, search, LightestTouch(decode, critic))
-
-
-def model_key(data: OwnData, profile: Profile, seed: int = 0, vae: bool = False) -> str:
-    """What was asked for, and not the code: a model folder outlives an upgrade of the package."""
-    corpus = data.corpus
-    return plain_key(corpus.digest, corpus.labels, data.held_out, profile.name, seed, vae)
+def save_models(folder: Path, models: Models, report: Report, key: str) -> None:
+    bar, infillers = models.profile.attention_bar, {"ac-mlm-ss": models.infiller}
+    savers: dict[str, Callable[[Path], None]] = {
+        "edit-search": partial(save_search, search=models.search),
+        "ac-mlm-ss": lambda part: save_mask_and_infill(part, models.fusion, bar, infillers),
+    }
+    if models.vae:
+        savers["template-vae"] = partial(save_vae, method=models.vae)
+    info = {"key": key, "labels": models.search.labels, "report": asdict(report)}
+    save_bundle(folder, savers, info, report.text())
 
 
 def _earlier_report(out: Path, key: str) -> Report:
     """The report of the same run, if that is what `out` holds, whole."""
     info = folders.read(out).info if (out / folders.INFO).is_file() else None
-    if not isinstance(info, dict) or info.get("key") != key:
+    if not isinstance(info, dict) or "key" not in info:
         raise SentxError(f"{out} already holds something else; move it away, or name a new folder.")
+    if info["key"] != key:
+        raise SentxError(
+            f"{out} already holds a model, trained on other data, with other options or by an "
+            "older version; use it as it is, or name a new folder to train again."
+        )
     with folders.taking_parts(out, "model"):
         for method in REGISTRY.keys() & info["methods"]:
             folders.read(part_for(out, method))
@@ -218,39 +227,34 @@ def _earlier_report(out: Path, key: str) -> Report:
 
 
 def train_model(
-    data: OwnData, out: Path, profile: Profile, seed: int = 0, vae: bool = False
+    data: OwnData,
+    out: Path,
+    profile: Profile,
+    seed: int = 0,
+    vae: bool = False,
+    overwrite: bool = False,
 ) -> Report:
-    """Nothing is written to `out` until the end. Until then, SENTX_HOME keeps the progress."""
-    out, key = out.expanduser().resolve(), model_key(data, profile, seed, vae)
-    if not is_free(out):
+    """Nothing is written to `out` until the end. Until then, SENTX_HOME keeps the progress.
+
+    Only with `overwrite` is anything in `out` replaced, and only once the new model is whole.
+    """
+    out, corpus = out.expanduser().resolve(), data.corpus
+    # What was asked for, and not the code: a model folder outlives an upgrade of the package.
+    key = plain_key(corpus.digest, corpus.labels, data.held_out, profile.name, seed, vae)
+    if not (overwrite or is_free(out)):
         return _earlier_report(out, key)
     if out == Path.cwd():
         raise SentxError("The model cannot replace the current folder; name a new one inside it.")
     require_room(out)
 
     with resumable(key, asdict(profile)) as checkpoints:
-        found = adapt(Run(profile, data.corpus, seed, checkpoints), vae)
-        bar, infillers = found.profile.attention_bar, {"ac-mlm-ss": found.infiller}
-        attention = AttentionMasker(found.search.advisers.classifier, bar)
-        methods: dict[str, Method] = {
-            "Edit search": found.search,
-            "AC-MLM-SS": MaskAndInfill(attention, found.infiller),
-        }
-        savers: dict[str, Callable[[Path], None]] = {
-            "edit-search": partial(save_search, search=found.search),
-            "ac-mlm-ss": lambda folder: save_mask_and_infill(folder, found.fusion, bar, infillers),
-        }
-        if found.vae:
-            methods["Template VAE"] = found.vae
-            savers["template-vae"] = partial(save_vae, method=found.vae)
-
-        note("Scoring the held-out sentences")
-        maskers: dict[str, Masker] = {
-            "Fusion, in training": found.fusion,
-            "Attention, in use": attention,
-        }
-        origin = f"Trained with the {profile.name} profile, from {found.origin}"
-        report = own_report(data, maskers, methods, found.profile.scored, origin)
-        info = {"key": key, "labels": data.corpus.labels, "report": asdict(report)}
-        save_bundle(out, savers, info, report.text())
+        models = adapt(Run(profile, corpus, seed, checkpoints), vae)
+        report = own_report(data, models)
+        if overwrite and out.exists():
+            with scratch_beside(out) as scratch:
+                save_models(scratch / "new", models, report, key)
+                out.rename(scratch / "old")
+                (scratch / "new").rename(out)
+        else:
+            save_models(out, models, report, key)
     return report

@@ -3,24 +3,26 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 from unittest import mock
 
 import pytest
-from sentx_utils.training.cache import Run
 
 from sentx_utils import SentxError, explain, transfer
 from sentx_utils.commands import main
-from sentx_utils.commands.train import adapt, balanced
+from sentx_utils.commands.train import adapt, balanced, train_model
+from sentx_utils.data import home
 from sentx_utils.data.corpora import Split, load_corpus
-from sentx_utils.methods.edit_search import EditSearch
 from sentx_utils.methods.edit_search.drafts import GAP
-from sentx_utils.methods.edit_search.train import load_search, save_search, train_advisers
-from sentx_utils.methods.mask_and_infill import save_mask_and_infill, train_ac_mlm
-from sentx_utils.methods.masking import train_maskers
-from sentx_utils.tables import read_own
+from sentx_utils.methods.edit_search.train import load_search
+from sentx_utils.methods.mask_and_infill import MaskAndInfillFolder
+from sentx_utils.tables import EXAMPLE, read_own
 from sentx_utils.text import detokenize
-from sentx_utils.training import folders
+from sentx_utils.training import Run, folders
+from sentx_utils.training.harness import Harness
 
 pytestmark = pytest.mark.xdist_group("own")  # one worker, so that the model trains once
 PLAIN = ["average", "ordinary", "adequate"]
@@ -41,24 +43,47 @@ def data(tmp_path_factory):
     return path
 
 
+def command(data, out, *options):
+    return ["train", "--data", str(data), "--out", str(out), "--profile", "smoke", *options]
+
+
 def train(data, out, *options):
-    return main(["train", "--data", str(data), "--out", str(out), "--profile", "smoke", *options])
+    return main(command(data, out, *options))
 
 
 @pytest.fixture(scope="module")
 def model(data):
-    """Stopped once, and then run again with the finished stages forbidden to train."""
-    out = data.with_name("model")
-    with mock.patch("sentx_utils.commands.train.own_report", side_effect=KeyboardInterrupt):
-        assert train(data, out, "--vae") == 130
-    assert not out.exists()
-    with mock.patch.object(folders.Checkpoint, "restore", side_effect=AssertionError):
-        assert train(data, out, "--vae") == 0
+    assert train(data, data.with_name("model"), "--vae") == 0
+    return data.with_name("model")
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """The example file's model, with two labels, from one unbroken run."""
+    out = tmp_path_factory.mktemp("small") / "model"
+    assert train(EXAMPLE, out) == 0
     return out
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_a_killed_run_carries_on_and_ends_as_an_unbroken_one(small, tmp_path, capsys):
+    out = tmp_path / "model"
+    line = [sys.executable, "-m", "sentx_utils", *command(EXAMPLE, out)]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        reached = any("AC-MLM-SS: trained" in note for note in process.stderr)
+        process.kill()
+    assert reached and process.returncode and not out.exists()
+
+    assert train(EXAMPLE, out) == 0
+    notes = capsys.readouterr().err
+    assert "Classifier: resuming" in notes and "AC-MLM-SS: resuming" in notes
+    assert "Reranker: resuming" not in notes and "Reranker: trained" in notes
+    assert contents(out) == contents(small)
+    assert not any((home() / "checkpoints").rglob("*.safetensors"))
 
 
 def test_the_report_has_masks_scores_and_samples(model):
@@ -74,7 +99,7 @@ def test_the_report_has_masks_scores_and_samples(model):
 
 
 @pytest.mark.parametrize("method", [None, "ac-mlm-ss", "template-vae"])
-def test_a_moved_folder_writes_a_third_label_with_no_cache(model, method, empty_home, tmp_path):
+def test_a_moved_folder_writes_a_third_label_by_itself(model, method, empty_home, tmp_path):
     moved = shutil.copytree(model, tmp_path / "moved")
     texts = ["The food was terrible.", "The staff were rude.", "Our room was excellent."]
     outputs = transfer(texts, "neutral", method, moved)
@@ -97,11 +122,35 @@ def test_an_existing_folder_is_never_touched(data, model, capsys):
     with mock.patch("sentx_utils.commands.train.adapt", side_effect=AssertionError):
         assert train(data, model, "--vae") == 0  # the same run: it only prints the report
         assert capsys.readouterr().out == (model / "report.txt").read_text(encoding="utf-8")
-        for occupied in (model, data, data.parent):
+        assert train(data, model) == 1
+        assert "already holds a model" in capsys.readouterr().err
+        for occupied in (data, data.parent, model / "edit-search"):
             assert train(data, occupied) == 1
             assert "already holds something else" in capsys.readouterr().err
         assert train(data, data / "inside a file") == 1
     assert contents(model) == before
+
+
+def test_an_older_versions_folder_is_called_a_model_and_left_alone(tmp_path, capsys):
+    folder = shutil.copytree(Path(__file__).parents[1] / "released" / "c1b0731", tmp_path / "old")
+    before = contents(folder)
+    assert train(EXAMPLE, folder, "--vae") == 1  # the command that made it
+    assert "by an older version; use it as it is" in capsys.readouterr().err
+    assert contents(folder) == before
+
+
+def test_a_model_is_replaced_only_by_a_whole_one(smoke, small, tmp_path, monkeypatch, empty_home):
+    out, data = shutil.copytree(small, tmp_path / "out" / "model"), read_own(EXAMPLE)
+    report = train_model(data, out, smoke.profile)  # the one that is stored
+    monkeypatch.setattr(Harness, "steps", lambda _: [])  # to be quick: no steps, and no scoring
+    monkeypatch.setattr("sentx_utils.commands.train.own_report", lambda *_: report)
+    full = mock.patch("sentx_utils.commands.train.save_mask_and_infill", side_effect=OSError)
+    with full, pytest.raises(SentxError, match="Cannot write"):
+        train_model(data, out, smoke.profile, overwrite=True)
+    assert contents(out) == contents(small)
+    train_model(data, out, smoke.profile, overwrite=True)
+    assert contents(out).keys() == contents(small).keys() and contents(out) != contents(small)
+    assert list(out.parent.iterdir()) == [out]
 
 
 def newer(path):
@@ -128,26 +177,21 @@ def test_a_damaged_or_newer_folder_is_named(model, tmp_path, name, harm, message
         transfer("Bad.", "positive", model=tmp_path / "copy")
 
 
-@pytest.fixture(scope="module")
-def parents(smoke, tmp_path_factory):
-    """Two-label models that stand in for the shipped ones."""
-    folder, masker = tmp_path_factory.mktemp("parents"), train_maskers(smoke)[0]
-    start = train_ac_mlm(smoke, masker)
-    advisers = train_advisers(smoke, start)
-    save_mask_and_infill(
-        folder / "a", smoke.profile, masker, advisers.classifier, {"ac-mlm-ss": start}
-    )
-    save_search(folder / "b", smoke.profile, EditSearch(advisers))
-    return folder / "a", folder / "b"
+@pytest.fixture
+def parents(small, monkeypatch):
+    """Two-label models on the small BERT, which stand in for the shipped ones."""
+    parts = small / "mask-and-infill", small / "edit-search"
+    monkeypatch.setattr("sentx_utils.commands.train.PARENTS", parts)
+    return parts
 
 
 @pytest.mark.parametrize("labels", [None, "neutral="])
 def test_training_starts_from_all_that_the_parent_knows(smoke, data, parents, labels, empty_home):
     corpus = read_own(data, labels=labels).corpus
-    with mock.patch("sentx_utils.training.loop.plan_batches", return_value=[]):  # no steps at all
-        found = adapt(Run(smoke.profile, corpus), parents=parents)
+    with mock.patch.object(Harness, "steps", return_value=[]):  # no steps at all
+        found = adapt(Run(smoke.profile, corpus), vae=False)
     child, parent = found.search.advisers, load_search(parents[1]).advisers
-    sentences = [["the", "staff", "were", "not", "rude", "."]]
+    sentences = [["the", "worst", "is", "not", "flimsy", "."]]  # words that the parent knows
 
     def gap(scores):
         return scores[..., 1] - scores[..., 0]
@@ -155,14 +199,30 @@ def test_training_starts_from_all_that_the_parent_knows(smoke, data, parents, la
     def views(advisers):
         logs, sound = advisers.critic.read(sentences)
         classified = advisers.classifier.read(sentences)[0].log()
-        answers = advisers.filler.fill([(["it", "was", GAP], 0)], ["positive"], 50)[0]
+        answers = advisers.filler.fill([(["it", "was", GAP], 0)], ["positive"], 5000)[0]
         ratio = answers["great"] - answers["good"]
         votes = gap(advisers.lexicon.votes(sentences))[0].tolist()
         return [gap(logs).item(), sound.item(), gap(classified).item(), ratio, *votes]
 
     assert views(child) == pytest.approx(views(parent), abs=1e-3)
+    asked = sentences, [[4]], ["positive"]
+    infiller = MaskAndInfillFolder(parents[0]).infiller("ac-mlm-ss")
+    assert found.infiller.logits(*asked).allclose(infiller.logits(*asked), atol=1e-3)
     assert len(child.pairs) == len(corpus.labels) == (2 if labels else 3)
-    assert child.pairs[1].counts["was", "great"] > parent.pairs[1].counts["was", "great"]
+    assert Counter(child.pairs[1].counts) > Counter(parent.pairs[1].counts)  # pair by pair
+
+
+def test_a_model_trained_on_from_parents_is_saved_and_rewrites(parents, tmp_path, capsys):
+    assert train(EXAMPLE, tmp_path / "child") == 0
+    report, notes = capsys.readouterr()
+    assert "from the shipped sentiment models" in report and "AC-MLM: trained" not in notes
+    for parent, part in zip(parents, ("ac-mlm-ss", "filler"), strict=True):
+        old, new = (folders.read(f) for f in (parent, tmp_path / "child" / parent.name))
+        before, after = (folders.digest(folders.stored_part(a, part)) for a in (old, new))
+        assert before != after
+    text = "The battery is terrible."
+    for method in ("edit-search", "ac-mlm-ss"):
+        assert transfer(text, "positive", method, tmp_path / "child") != text
 
 
 def test_uneven_labels_are_balanced():
