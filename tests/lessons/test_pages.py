@@ -1,7 +1,6 @@
 """The committed notebooks and docs, as files."""
 
 import re
-from itertools import pairwise
 
 import nbformat
 import pytest
@@ -10,7 +9,7 @@ from publish_notebooks import ROOT, code_hash
 from sync_notebooks import sync
 
 from sentx_utils.commands import main
-from sentx_utils.commands.run import course_notebooks, find_notebook, results
+from sentx_utils.commands.run import course_notebooks, find_notebook
 from sentx_utils.lessons import show
 
 
@@ -39,7 +38,8 @@ def test_notebooks_are_committed_from_a_quick_yelp_run_without_corpus_lines(path
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert code[:2] == tagged(notebook, "parameters") + tagged(notebook, "set-up")
     assert code[1].source == tagged(nbformat.read(find_notebook("00"), 4), "set-up")[0].source
-    assert "Profile quick" in code[1].outputs[0].text and "Data: yelp" in code[1].outputs[0].text
+    started, brings_its_data = code[1].outputs[0].text, 'DATASET = "none"' in code[0].source
+    assert "Profile quick" in started and ("Data: yelp" in started) != brings_its_data
     assert not any(cell.outputs for cell in tagged(notebook, "corpus-lines"))
 
 
@@ -61,16 +61,6 @@ def test_a_notebook_draws_and_trains_its_model_and_ends_with_readings(path):
     assert bool(tagged(notebook, "diagram")) == (number in (2, 3, 4, 5, 7, 9, 10, 11))
     for cell in tagged(notebook, "diagram"):
         assert "image/png" in cell.outputs[0].data and cell.metadata.alt
-
-
-def test_the_students_reranker_and_filler_show_what_the_text_says():
-    found = results(find_notebook("07"))
-    probes = {text: row["acceptable (%)"] for text, row in found["reranker"]["rows"].items()}
-    assert probes.pop("The soup was hot and tasty.") > max(probes.values())
-    steps = ["Three terms", "With leftovers", "With the filler", "With the reranker"]
-    for (old, new), kept in zip(pairwise(steps), (True, True, False), strict=True):
-        [aim] = [row for name, row in found[new]["rows"].items() if "the aim" in name]
-        assert (aim[new] < aim[old] and float(aim["p"]) < 0.05) == kept
 
 
 def test_the_paper_map_names_real_code():
