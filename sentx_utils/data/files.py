@@ -164,9 +164,11 @@ def _literal(code: str) -> str:
 
 def _shown(value: Any, form: str) -> str:
     """A cell as the sheet shows it, except that no number is rounded."""
+    if value is None or form == "General":
+        return "" if value is None else str(value)
+    form = _STANDARD_DATES.get(form, form).split(";")[0]
     if isinstance(value, date | time):
-        form = _STANDARD_DATES.get(form, form).split(";")[0]
-        form = re.sub(r"(?i)(?<=h:)mm?|mm?(?=:s)", "nn", form)  # these are minutes
+        form = re.sub(r'(?i)(h(?:"[^"]*"|\W)*)mm?(?!m)|mm?(?=\W*s)', r"\1nn", form)  # minutes
         codes = _DATE_CODES | ({"hh": "%I"} if "AM/PM" in form.upper() else {})
 
         def part(match: re.Match[str]) -> str:
@@ -175,14 +177,13 @@ def _shown(value: Any, form: str) -> str:
             return value.strftime(codes[code]) if code in codes else _literal(match[0])
 
         return re.sub(rf"(?i){_LITERAL}|am/pm|y+|m+|d+|h+|nn|s+", part, form)
-    if type(value) not in (int, float) or form == "General":
-        return "" if value is None else str(value)
-    plain = re.sub(_LITERAL, lambda match: _literal(match[0]), form.split(";")[0])
+    plain = re.sub(_LITERAL, lambda match: _literal(match[0]), form)
     digits = re.fullmatch(r"([^#0?]*)([#0?,]*[#0?]|0[0 -]+0)(?:\.(0*)[#?]*)?([^#0?,]*)", plain)
-    if not digits:  # such as a fraction
+    if type(value) not in (int, float) or not digits:  # such as text, or a fraction
         return str(value)
     before, whole, places, after = digits.groups("")
-    size = abs(Decimal(f"{value:.15g}") * (100 if "%" in plain else 1)).normalize()
+    exact = Decimal(value if isinstance(value, int) else f"{value:.15g}")
+    size = abs(exact * (100 if "%" in re.sub(_LITERAL, "", form) else 1)).normalize()
     front, _, back = f"{size:{',' if ',' in whole else ''}f}".partition(".")
     front, back = front.zfill(whole.count("0")), back.ljust(len(places), "0")
     if len(front) == whole.count("0"):  # the groups of a postcode, as in 00000-0000
