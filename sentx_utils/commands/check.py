@@ -1,408 +1,162 @@
-"""Models of the hub's sizes with random weights, so that a machine with no hub can be timed."""
+"""`sentx check`: is this machine ready, and about how long will each notebook take on it?
+
+It times a few steps of a few kinds of work, and scales times that were measured on one machine.
+"""
 
 import math
-import os
-import string
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import fields, is_dataclass, replace
-from functools import partial
-from itertools import cycle, pairwise
-from pathlib import Path
+from collections.abc import Callable
+from itertools import pairwise
 from statistics import mean, median
-from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
-from unittest import mock
+from timeit import repeat
 
 import torch
-import transformers as hf
-from accelerate.utils import send_to_device
-from torch.optim.optimizer import register_optimizer_step_post_hook
-from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import AutoModel, AutoTokenizer, BertConfig, BertForMaskedLM
 
-from sentx_utils.data import home, hub, require_room
-from sentx_utils.data.corpora import Corpus, Split, load_corpus
+from sentx_utils.data import home, require_room
+from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.data.hub import pretrained
 from sentx_utils.data.progress import duration, quietly
 from sentx_utils.data.sources import Unavailable
 from sentx_utils.errors import SentxError
 from sentx_utils.evaluation import judges
-from sentx_utils.evaluation.judges import sentence_losses, sentence_vectors, sst_judge
-from sentx_utils.methods import seq2seq
-from sentx_utils.methods.edit_search.train import (
-    load_search,
-    train_critic,
-    train_filler,
-    train_lexicon,
-)
-from sentx_utils.methods.mask_and_infill import (
-    MaskAndInfill,
-    train_ac_mlm,
-    train_ac_mlm_ss,
-    train_cnn,
-)
-from sentx_utils.methods.masking import AttentionMasker, Mask, find_markers, train_classifier
-from sentx_utils.methods.pairs import Example, Request
-from sentx_utils.methods.rewriter import BartReader, train_rewriter
-from sentx_utils.methods.template_vae import LightestTouch, train_vae, train_word_cnn, word_vectors
-from sentx_utils.profiles import (
-    BART_BASE,
-    BART_RANK,
-    BASELINES,
-    BERT_BASE,
-    PROFILES,
-    REWRITER,
-    TRANSLATOR,
-    Profile,
-    Schedule,
-    for_edit_lesson,
-    for_own_data,
-    with_adapters,
-)
-from sentx_utils.text import Words, detokenize
-from sentx_utils.training import hardware
-from sentx_utils.training.cache import Run
-from sentx_utils.training.loop import train as train_loop
+from sentx_utils.methods.mask_and_infill import ACMLM, add_adapters, reconstruction_loss
+from sentx_utils.methods.masking import find_markers
+from sentx_utils.profiles import BART_BASE, BERT_BASE, PROFILES, TRANSLATOR, Profile, Schedule
+from sentx_utils.training import fit, hardware
 
-PIECES = 30_522  # as many as BERT has
-
-
-def _bert(layers: int, width: int, heads: int) -> hf.BertConfig:
-    return hf.BertConfig(
-        num_hidden_layers=layers,
-        hidden_size=width,
-        num_attention_heads=heads,
-        intermediate_size=4 * width,
-    )
-
-
-def _bart() -> hf.BartConfig:
-    half = {"layers": 6, "attention_heads": 12, "ffn_dim": 3072}
-    sizes = {f"{side}_{name}": n for side in ("encoder", "decoder") for name, n in half.items()}
-    return hf.BartConfig(d_model=768, **sizes)
-
-
-def _chat(
-    layers: int, width: int, heads: int, shared_heads: int, inner: int
-) -> hf.LlamaForCausalLM:
-    config = hf.LlamaConfig(
-        vocab_size=49_152,
-        num_hidden_layers=layers,
-        hidden_size=width,
-        num_attention_heads=heads,
-        num_key_value_heads=shared_heads,
-        intermediate_size=inner,
-        tie_word_embeddings=True,
-    )
-    return hf.LlamaForCausalLM(config)
-
-
-MODELS = {
-    BERT_BASE: lambda: hf.BertForMaskedLM(_bert(layers=12, width=768, heads=12)),
-    PROFILES["smoke"].bert: lambda: hf.BertForMaskedLM(_bert(layers=2, width=128, heads=2)),
-    judges.SST_JUDGE: lambda: hf.DistilBertForSequenceClassification(hf.DistilBertConfig()),
-    judges.LANGUAGE_MODEL: lambda: hf.GPT2LMHeadModel(hf.GPT2Config()),
-    judges.SENTENCE_ENCODER: lambda: hf.BertModel(_bert(layers=6, width=384, heads=12)),
-    BART_BASE: lambda: hf.BartForConditionalGeneration(_bart()),
-    TRANSLATOR: lambda: hf.T5ForConditionalGeneration(hf.T5Config(decoder_start_token_id=0)),
-    REWRITER["smoke"].chat_model: lambda: _chat(30, 576, heads=9, shared_heads=3, inner=1536),
-    REWRITER["quick"].chat_model: lambda: _chat(32, 960, heads=15, shared_heads=5, inner=2560),
-    REWRITER["paper"].chat_model: lambda: _chat(24, 2048, heads=32, shared_heads=32, inner=8192),
+# Seconds, on `quick` and Yelp, in one thread of an AMD EPYC in fp32. Each notebook's total is
+# shared out roughly, by its cells' times, among the parts that `work` names.
+# Those of 07, 09 and 11 were timed on another machine, and scaled by the other notebooks' ratio.
+MEASURED: dict[str, dict[str, float]] = {
+    "00_start_here": {"start": 18, "corpus": 3, "examples": 20},
+    "01_lexicon_masking": {"start": 10, "corpus": 21, "scoring": 80},
+    "02_attention_classifier": {"start": 10, "corpus": 12, "classifier": 45},
+    "03_ac_mlm_fine_tuning": {"start": 20, "corpus": 15, "ac_mlm": 222, "scoring": 59},
+    "04_soft_sampling": {"start": 15, "corpus": 15, "cnn": 14, "soft": 120, "scoring": 145},
+    "05_template_vae": {"start": 35, "corpus": 10, "critic": 27, "vae": 172, "scoring": 30},
+    "06_evaluation": {"start": 15, "corpus": 60, "examples": 45, "scoring": 140},
+    "07_edit_search": {"start": 25, "corpus": 20, "editing": 215, "examples": 200},
+    "08_your_own_data": {"start": 15, "own": 55, "examples": 134},
+    "09_rewriter": {"start": 35, "corpus": 10, "chat": 190, "rewriter": 170},
+    "10_seq2seq_baselines": {"start": 15, "corpus": 20, "seq2seq": 330, "scoring": 40},
+    "11_feedback_baselines": {"start": 15, "corpus": 20, "feedback": 280, "scoring": 40},
 }
+MEASURED_RATES = {  # what `measure` gave there
+    "BERT": 0.088,
+    "judge": 0.044,
+    "small": 0.00019,
+    "VAE": 0.00053,
+    "seq2seq": 0.0022,
+    "Python": 0.000057,
+}
+YELP = 163_798, 1000  # its training and test sentences
+NOTEBOOK_10 = ("Autoencoder", "Delete", "StyleEmbedding", "MultiDecoder", "Sweep")
 
 
-def _tokenizer() -> hf.BertTokenizer:
-    """It knows the starter corpus's words, and takes any other for one unknown piece."""
-    words = sorted({word for words in load_corpus("starter").train.sentences for word in words})
-    names = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *string.punctuation])
-    names |= dict.fromkeys(words)
-    names |= dict.fromkeys(f"[unused{n}]" for n in range(PIECES - len(names)))
-    return hf.BertTokenizer(vocab={name: n for n, name in enumerate(names)}, eos_token="[SEP]")
+def work(profile: Profile, train: int, test: int) -> dict[str, tuple[str, float]]:
+    """{a part of a notebook: the rate that it follows, and how much of it there is}"""
 
+    def read(schedule: Schedule, rows: int = train) -> float:
+        return min(schedule.epochs * rows, (schedule.max_steps or math.inf) * schedule.batch_size)
 
-@contextmanager
-def standing_in(names: Collection[str]) -> Iterator[None]:
-    """Inside the block, `hub.pretrained` gives random weights for these names."""
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        try:
-            for number, name in enumerate(names):
-                folder = hub.STAND_INS[name] = Path(scratch, str(number))
-                MODELS[name]().save_pretrained(folder)
-                _tokenizer().save_pretrained(folder)
-            yield
-        finally:
-            hub.STAND_INS.clear()
-            judges.unload()
-
-
-SMALL_STEPS, BERT_STEPS = 12, 5
-SENTENCES, SEARCHED = 64, 12
-MOST_SENTENCES = 20_000  # to train on: enough for a vocabulary of a realistic size
-# Every other rate is that of a training step.
-SENTENCE_RATES = (
-    "decode",
-    "infill",
-    "search",
-    "rewrite",
-    "chat",
-    "beam",
-    "translate",
-    "judge",
-    "embed",
-)
-BERT_STAGES = ("ac_mlm", "soft_sampling", "filler", "critic", "rewriter")
-
-T = TypeVar("T")
-
-
-def _shortened(settings: Any, name: str = "") -> Any:
-    if isinstance(settings, Schedule):
-        steps = BERT_STEPS if name in BERT_STAGES else SMALL_STEPS
-        return replace(settings, epochs=steps, max_steps=steps)
-    if is_dataclass(settings) and not isinstance(settings, type):
-        parts = {f.name: _shortened(getattr(settings, f.name), f.name) for f in fields(settings)}
-        return replace(settings, **parts)
-    return settings
-
-
-def _typical(split: Split) -> Split:
-    """Sentences of about the mean length, so that a few batches cost what the mean one does."""
-    usual = mean(split.lengths)
-    rows = [row for row, length in enumerate(split.lengths) if abs(length - usual) <= 1]
-    return split.take(rows).sample(MOST_SENTENCES)
-
-
-def _two_words(sentences: Any, labels: Any) -> list[Mask]:
-    """A masker that hides about as much as a trained one."""
-    return [[1, len(words) - 2] for words in sentences]
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def _chatting(model: Any, split: Split) -> None:
-    """What replies cost, whatever the weights: a question read, and eight pieces written."""
-    asked = torch.ones(len(split), 40, dtype=torch.long, device=model.device)
-    model.generate(asked, attention_mask=asked, min_new_tokens=8, max_new_tokens=8)
-
-
-def _translating(model: Any, split: Split) -> None:
-    asked = torch.ones(len(split), 20, dtype=torch.long, device=model.device)
-    model.generate(asked, attention_mask=asked, min_new_tokens=20, max_new_tokens=20)
-
-
-def _train_autoencoder(run: Run) -> Callable[[Split], object]:
-    """A few steps of notebook 10's. What it returns decodes sentences, to their own length."""
-    settings, sentences = BASELINES[run.profile.name], run.corpus.train.sentences
-    vocabulary = seq2seq.commonest(sentences, settings.words)
-    model = seq2seq.Seq2Seq(len(vocabulary), settings.width, settings.hidden)
-
-    def batch(some: list[Words]) -> seq2seq.Batch:
-        copies = [seq2seq.Example(source=words, answer=words, label=0) for words in some]
-        return send_to_device(seq2seq.make_batch(vocabulary, vocabulary, copies), hardware.device())
-
-    train_loop(
-        model,
-        seq2seq.reconstruction_loss,
-        lambda rows: batch([sentences[row] for row in rows]),
-        run.corpus.train.lengths,
-        _shortened(settings.schedules["Autoencoder"]),
-        name="Autoencoder",
-        mixed_precision=True,
-    )
-    return lambda split: [
-        seq2seq.beam_search(model, batch([words]), longest=len(words)) for words in split.sentences
-    ]
-
-
-def measure(profile: Profile, corpus: Corpus) -> dict[str, float]:
-    """It trains through the cache, so call it with an empty SENTX_HOME."""
-    profile = _shortened(replace(profile, vae=replace(profile.vae, critic_from=0)))
-    run = Run(profile, replace(corpus, train=_typical(corpus.train)))
-    rates: dict[str, float] = {}
-
-    def steps(name: str, train: Callable[..., T], *args: Any) -> T:
-        stamps: list[float] = []
-        with register_optimizer_step_post_hook(lambda *_: stamps.append(time.perf_counter())):
-            trained = train(run, *args)
-        rates[name] = median(after - before for before, after in pairwise(stamps))
-        return trained
-
-    def sentences(name: str, work: Callable[[Split], object], count: int = SENTENCES) -> None:
-        sample = corpus.dev.sample(count)
-        work(corpus.dev.sample(2))  # loads the model, and warms it up
-        rates[name] = _seconds(partial(work, sample)) / len(sample)
-
-    def rewriting(method: Callable[..., list[Words]]) -> Callable[[Split], object]:
-        return lambda split: method(split.sentences, split.labels, corpus.targets(split))
-
-    classifier = steps("classifier", train_classifier).model
-    vectors = word_vectors(run, "corpus")
-    word_cnn = steps("word_cnn", train_word_cnn, vectors)
-    vae = steps("vae", train_vae, vectors, word_cnn).model
-    sentences("decode", rewriting(LightestTouch(vae, word_cnn.model)))
-
-    cnn = steps("cnn", train_cnn)
-    start = steps("ac_mlm", train_ac_mlm, _two_words)
-    steps("soft_sampling", train_ac_mlm_ss, _two_words, start, cnn)
-    sentences("infill", rewriting(MaskAndInfill(AttentionMasker(classifier), start.model)))
-
-    lexicon = steps("lexicon", train_lexicon, start)
-    steps("filler", train_filler, start, lexicon)
-    steps("reranker", train_critic, start, lexicon)
-    sentences("search", rewriting(load_search()), SEARCHED)
-
-    settings = REWRITER[profile.name]
-    reader = BartReader.from_bart(BART_BASE, BART_RANK)
-    examples = [
-        Example(Request(detokenize(words), label), wrong=True, answer=detokenize(words))
-        for words, label in zip(run.corpus.train.sentences[:200], cycle(corpus.labels))
-    ]
-    steps("rewriter", train_rewriter, reader, examples, _shortened(settings.schedule, "rewriter"))
-    sentences(
-        "rewrite", lambda split: reader.write([e.request for e in examples[: len(split)]]), 16
-    )
-    chat = pretrained(AutoModelForCausalLM, settings.chat_model)
-    sentences("chat", partial(_chatting, chat.to(hardware.device(), hardware.dtype())), 8)
-
-    sentences("beam", steps("seq2seq", _train_autoencoder), 16)
-    translator = pretrained(AutoModelForSeq2SeqLM, TRANSLATOR).to(hardware.device())
-    sentences("translate", partial(_translating, translator), 16)
-
-    sentences("judge", lambda split: (sst_judge(split.sentences), sentence_losses(split.sentences)))
-    sentences("embed", lambda split: sentence_vectors(split.sentences))
-    rates["python"] = min(_seconds(_plain_python) for _ in range(7))
-    return rates
-
-
-def _plain_python() -> None:
-    """The same on every machine and data set: the unit for what no model does."""
-    find_markers(load_corpus("starter").train, 5.0)
-
-
-YELP, EXAMPLE = 163_798, 227  # training sentences; the second are those of notebook 08
-PAIRS = 20_000  # about as many examples as notebook 09 makes
-PLAIN_PYTHON = 0.09  # the "python" rate of the machine on which the seconds below were measured
-
-# What a sentence costs each baseline in training, if it costs the autoencoder 1. Writing word by
-# word is the dear part. The models that are left out take a few seconds.
-RECONSTRUCTION = dict.fromkeys(("Autoencoder", "DeleteOnly", "DeleteAndRetrieve"), 1.0)
-RECONSTRUCTION |= {"StyleEmbedding": 1.0, "MultiDecoder": 1.1, "Sweep": 2 * 1.1}
-FEEDBACK = dict.fromkeys(("Conditional autoencoder", "CycledReinforce: imitation"), 1.0)
-FEEDBACK |= dict.fromkeys(("CrossAligned", "CtrlGen", "LM", "LM+Classifier", "BST"), 3.0)
-FEEDBACK |= {"Language model": 0.7, "CycledReinforce": 2.2, "BST: translator": 1.0}
-
-
-def _steps(schedule: Schedule, sentences: int) -> int:
-    steps = schedule.epochs * math.ceil(sentences / schedule.batch_size)
-    return min(steps, schedule.max_steps or steps)
-
-
-def work(profile: Profile, corpus: Corpus) -> dict[str, dict[str, float]]:
-    """{notebook: {a rate of `timing.measure`: how many of it}}
-
-    "python" is all else: seconds that were measured on `quick`, in units of `PLAIN_PYTHON`.
-    """
-    size = len(corpus.train)
-    dev, test = (min(len(s), profile.scored or len(s)) for s in (corpus.dev, corpus.test))
-    lesson, few = for_edit_lesson(profile).editing, min(dev, 100)
-    own = for_own_data(with_adapters(profile), EXAMPLE, fine_tuning=True)
-    rewriting, baselines = REWRITER[profile.name], BASELINES[profile.name]
-    decoded = min(len(corpus.dev), profile.scored or 1000)
-
-    def steps(schedule: Schedule) -> int:
-        return _steps(schedule, size)
-
-    def own_steps(schedule: Schedule, timed: Schedule) -> float:
-        return _steps(schedule, EXAMPLE) * schedule.batch_size / timed.batch_size
-
-    def seq2seq(costs: dict[str, float]) -> float:
-        """In steps of the autoencoder."""
-        schedules = {name: baselines.schedules[name] for name in costs if baselines.trains(name)}
-        read = sum(costs[name] * steps(own) * own.batch_size for name, own in schedules.items())
-        return read / baselines.schedules["Autoencoder"].batch_size
-
-    def python(fixed: float, on_yelp: float) -> float:
-        return (fixed + on_yelp * size / YELP) / PLAIN_PYTHON
-
+    baselines, editing = profile.baselines, profile.editing
+    live = {name: read(own) for name, own in baselines.schedules.items() if baselines.trains(name)}
+    in_10 = sum(count for name, count in live.items() if name.startswith(NOTEBOOK_10))
     return {
-        "00_start_here": {"python": python(13, 3), "rewrite": 40},
-        "01_lexicon_masking": {"python": python(10, 16), "judge": 4 * test},
-        "02_attention_classifier": {
-            "python": python(8, 10),
-            "classifier": 300 + 2 * steps(profile.classifier),
-        },
-        "03_ac_mlm_fine_tuning": {
-            "python": python(8, 6),
-            "ac_mlm": 25 + steps(profile.ac_mlm),
-            "infill": 3 * dev,
-            "judge": 3 * dev,
-        },
-        "04_soft_sampling": {
-            "python": python(15, 20),
-            "cnn": steps(profile.cnn),
-            "soft_sampling": 5 + steps(profile.soft_sampling),
-            "infill": 2 * dev + 2 * test,
-            "judge": 2 * dev + 3 * test,
-        },
-        "05_template_vae": {
-            "python": python(15, 8),
-            "word_cnn": steps(profile.vae.critic),
-            "vae": 60 + (2 if profile.name == "quick" else 3) * steps(profile.vae.schedule),
-            "decode": 10 * test,
-            "judge": 2 * test,
-        },
-        "06_evaluation": {"python": python(25, 45), "judge": 8 * test, "embed": 8 * test},
-        "07_edit_search": {
-            "python": python(12, 16),
-            "lexicon": steps(lesson.lexicon),
-            "filler": 5 + steps(lesson.filler),
-            "reranker": steps(lesson.critic),
-            "search": 3 * few,
-            "judge": 2 * few,
-        },
-        "08_your_own_data": {
-            "python": python(8, 0),
-            "ac_mlm": own_steps(own.ac_mlm, profile.ac_mlm),
-            "soft_sampling": own_steps(own.soft_sampling, profile.soft_sampling),
-            "filler": own_steps(own.editing.filler, profile.editing.filler),
-            "reranker": own_steps(own.editing.critic, profile.editing.critic),
-            "search": 120,
-            "judge": 200,
-        },
-        "09_rewriter": {
-            "python": python(30, 10),
-            "search": 5,
-            "chat": 5 * (5 + rewriting.compared),
-            "rewriter": 4 + _steps(rewriting.schedule, PAIRS),
-            "rewrite": 10 * (5 + rewriting.compared),
-        },
-        "10_seq2seq_baselines": {
-            "python": python(12, 25),
-            "seq2seq": 8 + seq2seq(RECONSTRUCTION),
-            "beam": (4 if baselines.live else 10) * decoded,
-        },
-        "11_feedback_baselines": {
-            "python": python(15, 20),
-            "seq2seq": 10 + seq2seq(FEEDBACK),
-            "beam": (5 if baselines.live else 9) * decoded,
-            "translate": min(size, baselines.translated) + decoded
-            if baselines.trains("BST")
-            else 16,
-        },
+        "start": ("Python", 1),
+        "corpus": ("Python", train),
+        "scoring": ("judge", min(test, profile.scored or test)),
+        "examples": ("judge", 1),
+        "classifier": ("small", read(profile.classifier)),
+        "cnn": ("small", read(profile.cnn)),
+        "ac_mlm": ("BERT", read(profile.ac_mlm)),
+        "soft": ("BERT", read(profile.soft_sampling)),
+        "critic": ("small", read(profile.vae.critic)),
+        "vae": ("VAE", read(profile.vae.schedule)),
+        "editing": ("BERT", read(editing.filler) + read(editing.critic)),
+        "own": ("BERT", 1),
+        "chat": ("judge", 5 + profile.rewriter.compared),
+        "rewriter": ("judge", read(profile.rewriter.schedule, 20_000)),  # about so many pairs
+        "seq2seq": ("seq2seq", in_10),
+        "feedback": ("seq2seq", sum(live.values()) - in_10),
     }
 
 
 def estimates(profile: Profile, corpus: Corpus, rates: dict[str, float]) -> dict[str, float]:
     """{notebook: seconds}"""
-    return {
-        notebook: sum(count * rates[name] for name, count in counts.items())
-        for notebook, counts in work(profile, corpus).items()
+    there, here = work(PROFILES["quick"], *YELP), work(profile, len(corpus.train), len(corpus.test))
+    scale = {
+        part: rates[rate] / MEASURED_RATES[rate] * amount / there[part][1]
+        for part, (rate, amount) in here.items()
     }
+    return {
+        notebook: sum(seconds * scale[part] for part, seconds in parts.items())
+        for notebook, parts in MEASURED.items()
+    }
+
+
+def _batch(size: int, length: int) -> dict[str, Tensor]:
+    """Made-up sentences with two blanks each. Which words they hold changes no time."""
+    ids = torch.randint(1, 100, (size, length))
+    blanks = (torch.arange(length) < 2).expand_as(ids)
+    return {"ids": ids, "blanks": blanks, "answers": ids[blanks], "labels": ids[:, 0] % 2}
+
+
+def _training(model: nn.Module, loss: Callable, size: int, length: int, steps: int) -> float:
+    """Seconds for each sentence, in the median step of `fit`."""
+    stamps = []
+
+    def make_batch(rows: list[int]) -> dict[str, Tensor]:
+        stamps.append(time.perf_counter())
+        return _batch(size, length)
+
+    fit(model, loss, make_batch, [length] * size, Schedule(steps + 2, None, size, 1e-4))
+    return median(after - before for before, after in pairwise(stamps[1:])) / size
+
+
+def _recurrent(size: int, length: int, words: int, width: int, hidden: int) -> float:
+    """A GRU that predicts words stands for a small network of these sizes."""
+    embed, head = nn.Embedding(words, width), nn.Linear(hidden, words)
+    gru = nn.GRU(width, hidden, batch_first=True)
+
+    def loss(_: nn.Module, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        return {"loss": F.cross_entropy(head(gru(embed(batch["ids"]))[0]).mT, batch["ids"])}
+
+    return _training(nn.ModuleList([embed, gru, head]), loss, size, length, steps=20)
+
+
+def _ac_mlm(name: str, missing: list[str]) -> ACMLM:
+    if name not in missing:
+        return ACMLM(pretrained(BertForMaskedLM, name), labels=2)
+    tiny = BertConfig(
+        num_hidden_layers=2, hidden_size=128, num_attention_heads=2, intermediate_size=512
+    )
+    return ACMLM(BertForMaskedLM(BertConfig() if name == BERT_BASE else tiny), labels=2)
+
+
+def measure(profile: Profile, corpus: Corpus, missing: list[str]) -> dict[str, float]:
+    """Seconds for each sentence: of training, or for "judge" and "Python" of reading it."""
+    length, vae, seq2seq = round(mean(corpus.train.lengths)) + 2, profile.vae, profile.baselines
+    bert = _ac_mlm(profile.bert, missing)
+    if profile.adapter_rank:
+        add_adapters(bert, profile.adapter_rank)
+    rates = {"BERT": _training(bert, reconstruction_loss, profile.ac_mlm.batch_size, length, 5)}
+
+    bert = hardware.to_device(_ac_mlm(BERT_BASE, missing).eval())  # for every pretrained model
+    batch = hardware.to_device(_batch(16, length))
+    with torch.no_grad(), hardware.autocast():
+        rates["judge"] = median(repeat(lambda: bert(batch).sum().item(), number=1, repeat=5)) / 16
+
+    rates["small"] = _recurrent(64, length, words=100, width=64, hidden=64)
+    written = vae.written or 10_000  # about a whole vocabulary
+    rates["VAE"] = _recurrent(vae.schedule.batch_size, length, written, vae.width, vae.hidden)
+    rates["seq2seq"] = _recurrent(64, length, seq2seq.words, seq2seq.width, seq2seq.hidden)
+    starter = load_corpus("starter").train
+    rates["Python"] = median(repeat(lambda: find_markers(starter, 5.0), number=1)) / len(starter)
+    return rates
 
 
 def _say(topic: str, finding: str) -> None:
@@ -423,18 +177,18 @@ def _corpus(profile: Profile, dataset: str) -> tuple[Corpus, bool]:
 
 def _missing_models(profile: Profile) -> list[str]:
     names = [profile.bert, BERT_BASE, judges.SST_JUDGE, judges.LANGUAGE_MODEL]
-    names += [judges.SENTENCE_ENCODER, BART_BASE, REWRITER[profile.name].chat_model, TRANSLATOR]
+    names += [judges.SENTENCE_ENCODER, BART_BASE, profile.rewriter.chat_model, TRANSLATOR]
     names = list(dict.fromkeys(names))
     faults = {}
     for name in names:
         try:
-            hub.pretrained(AutoTokenizer, name)
-            hub.pretrained(AutoModel, name)
+            pretrained(AutoTokenizer, name)
+            pretrained(AutoModel, name)
         except Unavailable as error:
             faults[name] = error
     if faults:
         _say("Models", f"{len(faults)} of {len(names)} are missing. {next(iter(faults.values()))}")
-        _say("Models", "Those are timed with random weights of the right size")
+        _say("Models", "A missing BERT is timed with random weights of the right size")
     else:
         _say("Models", f"all {len(names)} are here")
     return list(faults)
@@ -450,20 +204,16 @@ def check(profile: Profile, dataset: str) -> None:
     corpus, has_data = _corpus(profile, dataset)
     missing = _missing_models(profile)
 
-    with (
-        TemporaryDirectory() as scratch,
-        mock.patch.dict(os.environ, SENTX_HOME=scratch),  # so that nothing comes from the cache
-        standing_in(missing),
-        quietly(),
-    ):
-        rates = measure(profile, corpus)
+    with quietly():
+        rates = measure(profile, corpus, missing)
     print()
     for name, seconds in rates.items():
-        unit = "sentence" if name in SENTENCE_RATES else "step"
-        if name != "python":
-            print(f"{name:26}{1000 * seconds:8.1f} ms a {unit}")
+        print(f"{name:26}{1000 * seconds:8.3f} ms a sentence")
 
-    print(f"\nEstimates for {profile.name}, with the notebooks run in order; downloads aside")
+    print(
+        f"\nRough estimates for {profile.name}, with the notebooks run in order; downloads aside."
+    )
+    print("They are another machine's times on quick, scaled by these speeds and by the schedules.")
     times = estimates(profile, corpus, rates)
     for name, seconds in (times | {"The whole course": sum(times.values())}).items():
         print(f"{name:26}{seconds / 60:8.1f} min")
