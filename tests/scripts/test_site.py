@@ -1,6 +1,7 @@
 """The book, opened from disk in a real browser that refuses every outside request."""
 
 import re
+import runpy
 from urllib.parse import unquote, urlsplit
 
 import nbformat
@@ -14,6 +15,7 @@ from sentx_utils.commands.run import course_notebooks
 from sentx_utils.errors import SentxError
 
 pytestmark = pytest.mark.xdist_group("site")
+mathml = runpy.run_path(ROOT / "book" / "equations.py")["mathml"]
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,7 @@ def test_every_picture_has_alt_text_and_every_fold_is_shut(book, pages):
         assert alts and all(" " in alt and ".png" not in alt for alt in alts)
         assert {cell.metadata.alt for cell in tagged(path, "diagram")} <= set(alts)
         folded = article.select("details:not([open]) .highlight")
-        assert len(folded) == len(tagged(path, "solution", "set-up", "diagram"))
+        assert len(folded) == len(tagged(path, "solution", "set-up"))
         assert all(code.select("span[class]") for code in folded)
 
 
@@ -182,3 +184,14 @@ def test_it_refuses_to_replace_what_it_did_not_make(tmp_path, name):
     with pytest.raises(SentxError, match="is not a book"):
         build(tmp_path / name)
     assert [path.read_text(encoding="utf-8") for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_text_in_an_equation_stays_text():
+    soup = BeautifulSoup(mathml(r"y_{<t} \text{<b>&} \tag{<i>}", block=True), "html.parser")
+    assert soup.get_text() == "y<t<b>&(<i>)" and not soup.select("b, i")
+
+
+@pytest.mark.parametrize("latex", [r"x^", r"\unknown", r"\begin{aligned} a &= b \end{aligned}"])
+def test_an_equation_that_cannot_be_typeset_is_refused(latex):
+    with pytest.raises(ValueError, match="Cannot typeset"):
+        mathml(latex)
