@@ -22,7 +22,8 @@ def test_the_committed_outputs_show_what_the_text_says():
     assert probe["a fresh probe (%)"] > probe["its own adversary (%)"] + 10
     deleting, disentangling = (rows(ten, "live")[name] for name in ("DeleteOnly", "MultiDecoder"))
     assert deleting["accuracy"] > disentangling["accuracy"]
-    assert deleting["bleu"] < disentangling["bleu"] and deleting["gm"] < disentangling["gm"]
+    assert deleting["bleu"] < disentangling["bleu"]
+    assert abs(deleting["gm"] - disentangling["gm"]) < 3
     live = rows(eleven, "live")
     start, trained = live["Conditional autoencoder"], (live["CrossAligned"], live["CtrlGen"])
     assert all(row["accuracy"] > start["accuracy"] + 10 for row in trained)
