@@ -1,10 +1,17 @@
 """Notebook 05, executed by papermill on the `smoke` profile."""
 
+import ast
+from dataclasses import replace
+
+import nbformat
 import pytest
+import torch
 from notebook_tools import group_of, printed, rows
 
 from sentx_utils.commands.run import find_notebook, run_notebook
 from sentx_utils.lessons.course import flip, load
+from sentx_utils.methods import template_vae
+from sentx_utils.profiles import PROFILES, Schedule
 
 pytestmark = group_of(5)
 
@@ -47,6 +54,23 @@ def test_05_saves_the_model_that_it_trained_and_scored(course, smoke):
     assert history[-1]["reconstruction"] < history[0]["reconstruction"]
     text = "The service was terrible."
     assert flip(saved, text, "negative") == works[text]["Your VAE"] != text
+
+
+def test_05_trains_as_the_package_does_with_the_papers_settings_on_a_small_corpus(smoke):
+    cut_short = Schedule(epochs=1, max_steps=1000, batch_size=512, learning_rate=1e-3)
+    settings = replace(PROFILES["paper"].vae, schedule=cut_short, critic=cut_short, hidden=8)
+    run = replace(smoke, profile=replace(smoke.profile, vae=settings))
+    vectors = template_vae.word_vectors(smoke.corpus, smoke.profile.vae)
+    page = vars(template_vae) | {"corpus": smoke.corpus, "settings": settings, "vectors": vectors}
+    cells = nbformat.read(find_notebook("05"), as_version=4).cells
+    for node in ast.parse("\n".join(c.source for c in cells if c.cell_type == "code")).body:
+        if isinstance(node, ast.FunctionDef) and node.name in ("fit_classifier", "fit_vae"):
+            exec(ast.unparse(node), page)
+
+    ours = page["fit_vae"](page["fit_classifier"](run.seed), run.seed).vae
+    theirs = template_vae.train_vae(run, vectors, template_vae.train_word_cnn(run, vectors)).vae
+    assert all(map(torch.equal, ours.parameters(), theirs.parameters()))
+    assert ours.history == theirs.history
 
 
 @pytest.mark.slow
