@@ -3,6 +3,7 @@
 import re
 import sys
 from collections import Counter
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +109,7 @@ def blind_reading() -> dict[str, str]:
     }
 
 
+@cache
 def blocks() -> dict[str, str]:
     saved, latent = read_scores("scores"), read_scores("vae_study/latent")["yelp"]
     everyday = (SHIPPED / "everyday_rewrites.tsv").read_text(encoding="utf-8").splitlines()[1:]
@@ -131,8 +133,6 @@ def blocks() -> dict[str, str]:
         "baselines_quoted": table("System", *baselines.beside_quoted(baselines.SYSTEMS)),
         "probe": table("MultiDecoder", baselines.saved("probe"), "Yelp, dev"),
         "correlations": correlations(),
-        "search_curve": table("Strength", **read_scores("search_scores")["curve"]),
-        "search_ablations": table("Variant", **read_scores("search_scores")["ablations"]),
         "search_reading": table(
             "Verdict",
             {
@@ -141,9 +141,11 @@ def blocks() -> dict[str, str]:
             },
             "100 model-written reviews; model-labelled verdicts",
         ),
-        "search_speed": table("Method", **read_scores("search_scores")["speed"]),
     }
     found |= blind_reading()
+    for part, first in {"curve": "Strength", "ablations": "Variant", "speed": "Method"}.items():
+        search = read_scores("search_scores")[part]
+        found[f"search_{part}"] = table(first, search["rows"], search["caption"])
     found |= {f"speed_{name}": table("Run", **part) for name, part in read_scores("speed").items()}
     for part, first in {"spreadsheet": "System", "styles": "Direction", "streaming": "Run"}.items():
         found[f"own_{part}"] = table(first, **read_scores("own_data_scores")[part])
