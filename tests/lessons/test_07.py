@@ -56,8 +56,12 @@ def test_the_pages_sign_test_is_the_exact_binomial_one(up, down):
 
 def test_the_students_reranker_and_filler_show_what_the_text_says():
     found = results(find_notebook("07"))
-    probes = {text: row["acceptable (%)"] for text, row in found["reranker"]["rows"].items()}
-    assert probes.pop("The soup was hot and tasty.") > max(probes.values())
+    good, verbless, odd = (
+        found["reranker"]["rows"][f"The soup {rest} and tasty."]
+        for rest in ("was hot", "hot", "was love")
+    )
+    assert verbless["acceptable (%)"] < 50 < odd["acceptable (%)"] < good["acceptable (%)"]
+    assert good["positive (%)"] < 50  # the text owns up to this mistake
     for table, first, second, aim, kept in [
         ("With leftovers", "Three terms", "With leftovers", "half", False),
         ("more", "Three terms", "With leftovers", "half", True),
