@@ -21,7 +21,7 @@ FLIPPED = "".join(line.replace("bad", "good") + "\n" for line in LINES)
 TABLE = "--input in.csv --text-column review --output out.csv"
 
 # The command, which sends itself a signal in its third batch.
-STOPPED = """import os, sys
+STOPPED = """import os, signal, sys
 from sentx_utils.commands import main, transfer
 from sentx_utils.text.rewrites import Rewrite
 
@@ -30,6 +30,7 @@ def rewrites(texts, to, **_):
         os.kill(os.getpid(), int(sys.argv[1]))
     return [Rewrite(text, text.replace("bad", "good"), (), 0.75, (), to[0]) for text in texts]
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 transfer.rewrites = rewrites
 sys.exit(main(["transfer", "--to", "positive", *sys.argv[2:]]))"""
 
