@@ -273,7 +273,7 @@ def _away_from_labels(
         )
     heading, cells = layout.column(args.label_column, str(args.input))
     records = [
-        Record(f"row {number}", text, fold(cell))
+        Record(f"row {number}", text, fold(cell) if text.strip() else "")  # not a row of totals
         for number, text, cell in zip(layout.rows, texts, cells, strict=True)
     ]
     labelled = [record for record in records if record.label]
@@ -284,7 +284,7 @@ def _away_from_labels(
     targets: list[str | None] = []
     alone: dict[str, list[str]] = {}
     for record in records:
-        label, reason = fates.get(record.label, ("", "no label"))
+        label, reason = fates.get(record.label, ("", "no label, or no text"))
         if label and label not in (*known, "neutral"):
             raise SentxError(
                 f"{args.input} has the label {quoted(label)} in {record.place}; say what each "
@@ -294,5 +294,5 @@ def _away_from_labels(
         if label not in pair:
             alone.setdefault(f"labelled {label}" if label else reason, []).append(record.place)
     for reason, places in alone.items():
-        ledger.remark(places, f"the text is left alone: {reason}")
+        ledger.remark(places, f"nothing is flipped: {reason}")
     return targets

@@ -86,7 +86,7 @@ def _ended_lines(
         lines = io.TextIOWrapper(stream, known or "latin-1", newline=None if only_returns else "\n")
     except LookupError as error:
         raise SentxError(f"There is no encoding called {known!r}; give one like cp1250.") from error
-    refusal = f"{name} is not plain text in {known or 'UTF-8'}; name its encoding with --encoding."
+    refusal = f"{name} is not plain text in {known or 'UTF-8'}; save it so, or give --encoding."
     told = False
     try:
         for number, line in enumerate(iter(partial(lines.readline, 4 * longest + 2), ""), 1):

@@ -70,7 +70,8 @@ def with_columns(layout: Layout, added: Added, path: Path, output: Path | None) 
     if form == table.form == "parquet":
         content = _parquet(table.original, titles, [added.get(n, [None] * 3) for n in table.rows])
     elif form == table.form == "xlsx" and path.suffix.lower() not in (".xlsm", ".xltx"):
-        content = _into_workbook(*table.original, {layout.start: titles} | added)
+        original, member = table.original
+        content = _into_workbook(original, member, {layout.start: titles} | added)
     elif form in ("json", "jsonl") and table.form in ("json", "jsonl"):
         document, records = table.original
         cells = [added.get(number, [None] * 3) for number in table.rows]

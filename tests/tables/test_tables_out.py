@@ -207,8 +207,14 @@ def test_each_row_is_flipped_away_from_its_label(flip, labels, options, targets)
         " ": ["So bad.", "", ""],
     }
     assert [row[2:] for row in cells(out)[1:]] == [expected[sign] for sign in targets]
-    counts = [int(line.split()[2]) for line in err.splitlines() if "left alone" in line]
+    counts = [int(line.split()[2]) for line in err.splitlines() if "nothing is flipped" in line]
     assert sum(counts) == targets.count(" ")
+
+
+def test_a_row_of_totals_does_not_set_the_scale(flip):
+    table = "id,text,stars\n1,So bad.,1\n2,Fine.,5\n3,Fine.,4\nTotal,,10\n"
+    out, _ = flip("a.csv", table, "--text-column", "text", "--label-column", "stars")
+    assert [row[4] for row in cells(out)[1:]] == ["positive", "negative", "negative", ""]
 
 
 @pytest.mark.parametrize("labels", ["1|4|7", "1|2|3|4", "1|2", "0|1", "negative|mixed"])
