@@ -11,8 +11,6 @@ from submissions import course_paths
 from sentx_utils.errors import SentxError
 
 FOR_INSTRUCTORS = {
-    "docs/assignments.md",
-    "docs/book.md",
     "docs/development.md",
     "docs/marking.md",
     "docs/teaching.md",

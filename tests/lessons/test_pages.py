@@ -56,7 +56,10 @@ def test_a_notebook_draws_and_trains_its_model_and_ends_with_readings(path):
     notebook, number = nbformat.read(path, as_version=4), int(path.name[:2])
     code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
     assert re.search(r"(?s)### Readings.*\]\(https://", notebook.cells[-1].source)
-    assert ("optimiser.step()" in code) == (number in (2, 3, 4, 5, 7, 9, 10, 11))
+    assert bool(re.search(r"(?<![.\w])fit\(", code)) == (number in (2, 3, 4, 5, 7, 9, 10, 11))
+    everything = "\n".join(cell.source for cell in notebook.cells)  # the solutions too
+    assert code.count("optimiser.step()") == (number == 2)  # in `fit`, and nowhere else
+    assert not re.search(r"\btrain_\w+\(\s*run\b", everything)
     assert len(tagged(notebook, "retrain")) == (2 <= number <= 7 or number >= 9)
     assert bool(tagged(notebook, "diagram")) == (number in (2, 3, 4, 5, 7, 9, 10, 11))
     for cell in tagged(notebook, "diagram"):

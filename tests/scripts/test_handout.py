@@ -84,8 +84,7 @@ def test_every_link_leads_somewhere_and_no_page_is_for_instructors(handout):
             assert (page.parent / target).exists(), (page.name, target)
     pages = {path.name for path in handout.glob("docs/*.md")}
     assert {"papers.md", "usage.md"} <= pages
-    assert pages.isdisjoint({"teaching.md", "marking.md", "development.md", "assignments.md"})
-    assert "book.md" not in pages
+    assert pages.isdisjoint({"teaching.md", "marking.md", "development.md"})
     assert "| Notebook 08 |" in prose(handout / "docs" / "projects.md")
     assert next(handout.glob("*.whl")).name in prose(handout / "README.md")
 
