@@ -2,7 +2,6 @@
 
 import re
 import sys
-from collections import Counter
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,19 +10,17 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # for the blind r
 
 import reading
 from cases import SETS
-from vae_study import beside_the_paper, mean_of_seeds
+from vae_study import beside_the_paper
 
-from sentx_utils.data import SHIPPED, published
+from sentx_utils.data import published
 from sentx_utils.evaluation.leaderboard import (
     MAIN,
-    beside_people,
     ranked_table,
     read_scores,
     saved_rows,
     saved_table,
 )
 from sentx_utils.evaluation.metrics import HEADINGS, OUR_OWN, ROW_TITLES
-from sentx_utils.lessons import baselines
 from sentx_utils.lessons.show import format_cell
 
 ROOT = Path(__file__).parents[2]
@@ -68,19 +65,6 @@ def runs() -> str:
     )
 
 
-def correlations(part: str = "correlations") -> str:
-    findings = {dataset: read_scores(f"findings/{dataset}") for dataset in DATASETS}
-    rows = {
-        HEADINGS[metric]: {
-            f"{dataset}, {criterion}": f"{value:z.2f}"
-            for dataset, found in findings.items()
-            for criterion, value in found[part][metric].items()
-        }
-        for metric in findings["yelp"][part]
-    }
-    return table("Metric", rows, f"{findings['yelp']['rewrites']:,} rewrites for each data set")
-
-
 def blind_reading() -> dict[str, str]:
     verdicts = reading.saved_verdicts()
     accepted, read = reading.acceptance(verdicts), verdicts[verdicts["set"] != "facts"]
@@ -104,60 +88,28 @@ def blind_reading() -> dict[str, str]:
         "reading": table("System", accepted, caption),
         "reading_faults": table("System", faults, "Verdicts on the sentences and whole reviews"),
         "reading_confidence": table("Confidence of", areas, "Against all verdicts but the facts'"),
-        "reading_metrics": table("System", **read_scores("reading/test-metrics")),
-        "reading_crowd": table("", reading.against_the_crowd(), "Rewrites of Yelp test sentences"),
     }
 
 
 @cache
 def blocks() -> dict[str, str]:
-    saved, latent = read_scores("scores"), read_scores("vae_study/latent")["yelp"]
-    everyday = (SHIPPED / "everyday_rewrites.tsv").read_text(encoding="utf-8").splitlines()[1:]
+    study, speed = read_scores("vae_study/amazon"), read_scores("search_scores")["speed"]
+    variants = beside_the_paper(study["rows"], "amazon")
     found = {
         "runs": runs(),
-        "masks": table("Masker", **saved["masks"]),
-        "choice": table("Masker at transfer", **saved["choice"]),
-        "decoding": table("Model and decoding", **saved["decoding"]),
-        "one_out": table(
-            "System", beside_people("yelp"), "Yelp, 1,000 test sentences; 3 references"
-        ),
-        "latent": table("KL penalty", mean_of_seeds(latent["rows"]), latent["caption"]),
-        "learned": correlations("learned"),
-        "sweep": table("η", **saved["sweep"]),
-        "vae_choices": table("Decoding and training", **read_scores("vae_scores")["choices"]),
         "headline": table("System", *saved_table("yelp", MAIN, HEADLINE)),
-        "no_outputs": table("System", published.NO_OUTPUTS, "Quoted, not measured"),
-        "baselines": table(
-            "System", *baselines.beside_released(baselines.SYSTEMS, baselines.CONTROLS)
-        ),
-        "baselines_quoted": table("System", *baselines.beside_quoted(baselines.SYSTEMS)),
-        "probe": table("MultiDecoder", baselines.saved("probe"), "Yelp, dev"),
-        "correlations": correlations(),
-        "search_reading": table(
-            "Verdict",
-            {
-                v: {"rewrites": n}
-                for v, n in Counter(line.split("\t")[2] for line in everyday).most_common()
-            },
-            "100 model-written reviews; model-labelled verdicts",
-        ),
+        "masks": table("Masker", **read_scores("scores")["masks"]),
+        "vae_choices": table("Decoding and training", **read_scores("vae_scores")["choices"]),
+        "amazon_study": table("Variant", variants, study["caption"]),
+        "search_speed": table("Method", speed["rows"], speed["caption"]),
     }
     found |= blind_reading()
-    for part, first in {"curve": "Strength", "ablations": "Variant", "speed": "Method"}.items():
-        search = read_scores("search_scores")[part]
-        found[f"search_{part}"] = table(first, search["rows"], search["caption"])
     found |= {f"speed_{name}": table("Run", **part) for name, part in read_scores("speed").items()}
-    for part, first in {"spreadsheet": "System", "styles": "Direction", "streaming": "Run"}.items():
+    for part, first in {"spreadsheet": "System", "streaming": "Run"}.items():
         found[f"own_{part}"] = table(first, **read_scores("own_data_scores")[part])
     for dataset in DATASETS:
-        study = read_scores(f"vae_study/{dataset}")
-        variants = beside_the_paper(study["rows"], dataset)
-        found |= {
-            f"{dataset}_main": table("System", *ranked_table(dataset)),
-            f"{dataset}_papers": table("System", *saved_table(dataset, PAPERS)),
-            f"{dataset}_wu": wu_table(dataset),
-            f"{dataset}_study": table("Variant", variants, study["caption"]),
-        }
+        found[f"{dataset}_main"] = table("System", *ranked_table(dataset))
+        found[f"{dataset}_wu"] = wu_table(dataset)
     return found
 
 
