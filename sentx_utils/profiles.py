@@ -182,7 +182,7 @@ PROFILES = {
             # The epochs limit only the starter corpus, which any more would teach by heart.
             baselines=BaselineSettings(_baseline_schedules(1, epochs=12), _LIVE, translated=2000),
             scored=200,
-            takes="about 28 minutes on two CPU cores without bf16",
+            takes="about half an hour on two CPU cores without bf16",
         ),
         Profile(
             "gpu",  # the papers' recipes and sizes, for about one epoch of the public subsets

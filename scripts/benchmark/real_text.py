@@ -20,19 +20,20 @@ from typing import Any
 import pandas as pd
 import reading
 from cases import SETS, SIZES, SPLITS, Case, cases
+from crowd import crowd_ratings
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from sentx_utils.api import EXPLAINED, explain, transfer
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.data.hub import pretrained
 from sentx_utils.data.progress import note, show_notes
-from sentx_utils.data.published import crowd_ratings, published_lines, raw_references
+from sentx_utils.data.published import published_lines, raw_references
 from sentx_utils.evaluation import judges, metrics
 from sentx_utils.evaluation.leaderboard import HUMAN, write_scores
 from sentx_utils.evaluation.scorer import measure
 from sentx_utils.lessons import tune_memory
+from sentx_utils.methods import REGISTRY
 from sentx_utils.methods.prompting import SHOTS, conversation, reply
-from sentx_utils.methods.registry import REGISTRY
 from sentx_utils.methods.rewriter import Request, opposite
 from sentx_utils.profiles import LARGE_CHAT
 from sentx_utils.text import normalize

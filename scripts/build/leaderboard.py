@@ -5,15 +5,19 @@ Each row is saved as it ends, and a saved row is skipped. Name systems to score 
 
 import argparse
 import sys
+from pathlib import Path
 from typing import Any
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # for the crowd's ratings
 
 import numpy as np
 import pandas as pd
+from crowd import crowd_ratings
 
 from sentx_utils.data import resumable
 from sentx_utils.data.corpora import Corpus, load_corpus
 from sentx_utils.data.progress import note, show_notes
-from sentx_utils.data.published import CRITERIA, crowd_ratings, published_outputs
+from sentx_utils.data.published import CRITERIA, published_outputs
 from sentx_utils.errors import require_choice
 from sentx_utils.evaluation.judges import InDomainJudge, sentence_vectors
 from sentx_utils.evaluation.leaderboard import (

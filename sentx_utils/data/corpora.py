@@ -29,15 +29,15 @@ def _words(content: bytes) -> frozenset[str]:
     return frozenset(line for line in lines if line and not line.startswith(";"))
 
 
-def read_zeng(insist: bool = True) -> Lexicon:
+def read_zeng() -> Lexicon:
     """Zeng et al.'s lexicon, the one that Wen et al. mask with."""
-    return {Path(file.path).stem: _words(fetch(file, insist)) for file in sources("lexicon: Zeng")}
+    return {Path(file.path).stem: _words(fetch(file)) for file in sources("lexicon: Zeng")}
 
 
-def read_hu_liu(insist: bool = True) -> Lexicon:
+def read_hu_liu() -> Lexicon:
     """Hu and Liu's opinion lexicon."""
     (file,) = sources("lexicon: Hu and Liu")
-    with zipfile.ZipFile(io.BytesIO(fetch(file, insist))) as archive:
+    with zipfile.ZipFile(io.BytesIO(fetch(file))) as archive:
         return {name: _words(archive.read(f"opinion_lexicon/{name}-words.txt")) for name in LABELS}
 
 
@@ -148,12 +148,12 @@ def without_leaks(train: Split, *held_out: Split) -> Split:
     return train.take(rows)
 
 
-def _read(role: str, insist: bool = True) -> list[tuple[str, str]]:
+def _read(role: str) -> list[tuple[str, str]]:
     """(label, line) for every line of the role's files."""
     return [
         (LABELS[int(source.path[-1])], line)
         for source in sources(role)
-        for line in decode_lines(fetch(source, insist))
+        for line in decode_lines(fetch(source))
     ]
 
 

@@ -66,11 +66,8 @@ def sources(role: str) -> list[Source]:
     return [source for source in _table() if source.role == role]
 
 
-def fetch(source: Source, insist: bool = True) -> bytes:
-    """The file's checked bytes: from SENTX_DATA, else an earlier download, else its host.
-
-    `insist` changes nothing: every call tries afresh.
-    """
+def fetch(source: Source) -> bytes:
+    """The file's checked bytes: from SENTX_DATA, else an earlier download, else its host."""
     relative = Path(source.repository, source.path)
     if named := os.environ.get("SENTX_DATA"):
         folder = Path(named).expanduser()

@@ -35,7 +35,7 @@ def _numbering_filler(words: list[str | None], position: int) -> tuple[str, floa
     return ["third", "second", "first"][words.count(None) - 1], [0.5, 0.9, 0.2][position]
 
 
-# For each exercise, (arguments, the right result). Some are only in earlier releases' notebooks.
+# For each exercise, (arguments, the right result).
 CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
     "gained": [
         (("The soup was cold.", "The soup was hot and tasty."), {"hot", "and", "tasty"}),
@@ -64,16 +64,11 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
         (([0.25, 0.5, 0.25], 0.5), [1]),
         (([0.5, 0.125, 0.375], 0.9), [0, 1, 2]),
     ],
-    "adapter_weights": [((768, 768, 8), 12_288), ((768, 3072, 8), 30_720), ((3, 5, 1), 8)],
     "merged": [
         (
             (tensor([[1.0, 5], [0, 1]]), tensor([[1.0], [2]]), tensor([[3.0, 4]])),
             tensor([[4.0, 11], [4, 9]]),
         )
-    ],
-    "effective_words": [
-        ((tensor([1.0, 1, 1, 1]), 0.5), 4.0),
-        ((tensor([0, LOG3 / 2]), 0.5), 1.7548),
     ],
     "straight_through": [
         (
@@ -86,20 +81,6 @@ CASES: dict[str, list[tuple[tuple[Any, ...], Any]]] = {
         ((tensor([0.6, 0.3, 0.1]), tensor([0.5, 0.6, 0.9])), 2),
         ((tensor([0.6, 0.3, 0.1]), tensor([0.5, 0.69, 0.1])), 0),
         ((tensor([0.6, 0.3, 0.1]), tensor([0.2, 0.6, 0.5])), 1),
-    ],
-    "free_bits": [((tensor([[0.0, 2], [1, 3]]), torch.zeros(2, 2), 0.25), tensor([2.25, 5]))],
-    "margin": [((50, 100), 9.8), ((90, 900), 1.96), ((100, 200), 0.0)],
-    "distinct": [
-        (([["very", "very", "good"], ["good"]], 1), 50.0),
-        (([["so", "so", "good"], ["so", "good"], ["bad"]], 2), 66.667),
-    ],
-    "break_even": [((3.0, 10.0, 4.0), 0.5), ((6.0, 2.5, 0.5), 3.0)],
-    "apply_edits": [
-        ((["i", "do", "not", "like", "it"], [(1, 3, [])]), ["i", "like", "it"]),
-        (
-            (["it", "was", "good", "and", "hot"], [(2, 2, ["not"]), (4, 5, ["too", "cold"])]),
-            ["it", "was", "not", "good", "and", "too", "cold"],
-        ),
     ],
     "surest_first": [
         ((_lazy_filler, ["it", "was", None, "and", None]), ["it", "was", "hot", "and", "tasty"]),

@@ -17,7 +17,6 @@ from sentx_utils.training.folders import trainable
 from sentx_utils.training.hardware import to_device
 from sentx_utils.training.harness import Harness
 
-History = list[dict[str, float]]  # one record of losses for each step
 Network = TypeVar("Network", bound=nn.Module)
 
 

@@ -115,9 +115,9 @@ def test_public_splits_have_their_published_sizes(name, dev, references, request
 
 
 def test_the_whole_corpus_comes_from_lis_training_files(yelp, monkeypatch):
-    def stand_in(source, insist):
+    def stand_in(source):
         if source.role != "yelp train":
-            return fetch(source, insist)
+            return fetch(source)
         assert source.repository.startswith("lijuncen/")
         return f"a made-up line {source.path[-1]}\n{' '.join(yelp.test.sentences[0])}".encode()
 

@@ -14,6 +14,7 @@ from unittest import mock
 
 import pytest
 import torch
+from crowd import crowd_ratings
 
 from sentx_utils import SentxError, transfer
 from sentx_utils.commands import main
@@ -83,11 +84,11 @@ def test_retry_after_is_honoured_unless_it_is_too_long(host):
 def test_a_lasting_fault_is_named_and_the_next_run_tries_at_once(host, fault, cause, tries):
     host.script += [fault] * tries
     with pytest.raises(Unavailable, match=cause) as caught:
-        fetch(FILE, insist=False)
+        fetch(FILE)
     assert len(host.asked) == tries and caught.value.__cause__
     if tries == 5:
         assert [int(pause) for pause in host.pauses] == [2, 4, 8]
-    assert fetch(FILE, insist=False) == CONTENT
+    assert fetch(FILE) == CONTENT
 
 
 def test_auto_falls_back_for_this_run_only(host):
@@ -134,7 +135,7 @@ def test_a_missing_published_file_costs_only_its_row(yelp, monkeypatch):
 
     monkeypatch.setattr(published, "fetch", all_but_one)
     monkeypatch.setattr(published, "note", (notes := []).append)
-    rated = published.crowd_ratings(yelp)
+    rated = crowd_ratings(yelp)
     assert set(rated["system"]) == {"Human", *published.RATED_SYSTEMS} - {"DeleteOnly"}
     assert notes == ["NOTICE: left out: DeleteOnly. Could not download it."]
 

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
+from crowd import crowd_ratings
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from leaderboard import COMPARED, beside_the_metrics, correlations
@@ -15,7 +16,7 @@ from openpyxl import load_workbook
 from pytest import approx
 
 from sentx_utils import SentxError
-from sentx_utils.data.published import CRITERIA, crowd_ratings
+from sentx_utils.data.published import CRITERIA
 from sentx_utils.evaluation import ratings as rating_sheets
 from sentx_utils.evaluation.leaderboard import read_scores
 from sentx_utils.evaluation.ratings import (

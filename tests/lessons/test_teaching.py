@@ -55,14 +55,13 @@ def test_the_solutions_pass_ruff(tmp_path):
         ("straight_through", lambda logits, table, tau: table[logits.argmax(-1)]),
         ("straight_through", lambda logits, table, tau: (logits / tau).softmax(-1) @ table),
         ("gumbel_max", lambda pi, u: int((pi - (-u.log()).log()).argmax())),
-        ("free_bits", lambda mean, log_variance, floor: (mean**2 / 2).sum(-1).clamp_min(floor)),
         ("edit_distance", lambda old, new: len(set(old) ^ set(new))),
         ("best_match", lambda vectors, weights: (vectors[-len(weights) :] * weights).sum()),
         ("surest_first", lambda predict, ws: [w or predict(ws, i)[0] for i, w in enumerate(ws)]),
         ("gru_step", lambda x, h, W, U: torch.tanh(W[2] @ x + U[2] @ h)),
         ("policy_slope", lambda logit, kept, rewards: -sum(compress(rewards, kept)) / 4),
-        ("margin", lambda per_cent, n: 1 / 0),
-        ("margin", lambda per_cent, n: "ten"),
+        ("fewest_sightings", lambda threshold, elsewhere: 1 / 0),
+        ("fewest_sightings", lambda threshold, elsewhere: "ten"),
     ],
 )
 def test_a_likely_slip_is_caught_without_raising(name, slip, capsys):
