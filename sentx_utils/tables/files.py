@@ -151,7 +151,7 @@ def _workbook(path: Path, content: bytes, name: str | None, ledger: Ledger) -> T
         if len(long) > 1:
             raise SentxError(
                 f"{path} has data on the sheets {', '.join(map(quoted, long))}; "
-                "name one with --sheet, or in notebook 08 with SHEET."
+                "name one with --sheet."
             )
         name = long[0]
     elif name not in sheets:
