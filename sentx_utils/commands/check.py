@@ -29,20 +29,19 @@ from sentx_utils.training import fit, hardware
 
 # Seconds, on `quick` and Yelp, in one thread of an AMD EPYC in fp32. Each notebook's total is
 # shared out roughly, by its cells' times, among the parts that `work` names.
-# Those of 07, 09 and 11 were timed on another machine, and scaled by the other notebooks' ratio.
 MEASURED: dict[str, dict[str, float]] = {
     "00_start_here": {"start": 18, "corpus": 3, "examples": 20},
     "01_lexicon_masking": {"start": 10, "corpus": 21, "scoring": 80},
-    "02_attention_classifier": {"start": 10, "corpus": 12, "classifier": 45},
-    "03_ac_mlm_fine_tuning": {"start": 20, "corpus": 15, "ac_mlm": 222, "scoring": 59},
-    "04_soft_sampling": {"start": 15, "corpus": 15, "cnn": 14, "soft": 120, "scoring": 145},
-    "05_template_vae": {"start": 35, "corpus": 10, "critic": 27, "vae": 172, "scoring": 30},
-    "06_evaluation": {"start": 15, "corpus": 60, "examples": 45, "scoring": 140},
-    "07_edit_search": {"start": 25, "corpus": 20, "editing": 215, "examples": 200},
+    "02_attention_classifier": {"start": 10, "corpus": 11, "classifier": 43},
+    "03_ac_mlm_fine_tuning": {"start": 12, "corpus": 10, "ac_mlm": 213, "scoring": 47},
+    "04_soft_sampling": {"start": 12, "corpus": 12, "cnn": 25, "soft": 125, "scoring": 82},
+    "05_template_vae": {"start": 35, "corpus": 13, "critic": 22, "vae": 152, "scoring": 26},
+    "06_evaluation": {"start": 15, "corpus": 35, "examples": 28, "scoring": 80},
+    "07_edit_search": {"start": 20, "corpus": 15, "editing": 230, "examples": 236},
     "08_your_own_data": {"start": 15, "own": 55, "examples": 134},
-    "09_rewriter": {"start": 35, "corpus": 10, "chat": 190, "rewriter": 170},
-    "10_seq2seq_baselines": {"start": 15, "corpus": 20, "seq2seq": 330, "scoring": 40},
-    "11_feedback_baselines": {"start": 15, "corpus": 20, "feedback": 280, "scoring": 40},
+    "09_rewriter": {"start": 20, "examples": 89, "chat": 140, "rewriter": 178},
+    "10_seq2seq_baselines": {"start": 15, "corpus": 15, "seq2seq": 325, "scoring": 26},
+    "11_feedback_baselines": {"start": 12, "corpus": 10, "feedback": 300, "scoring": 12},
 }
 MEASURED_RATES = {  # what `measure` gave there
     "BERT": 0.088,
