@@ -220,6 +220,8 @@ class _Prose(IPythonRenderer):
         return (is_maths and _mathml(body, "inline")) or super().inline_math(body)
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
+        if url.startswith("../"):  # the course's docs, which do not lie beside a run's pages
+            return f"{text} ({escape(url.removeprefix('../'))})"
         return super().link(text, url if "/" in url else url.replace(".ipynb", ".html"), title)
 
 

@@ -27,7 +27,7 @@ from sentx_utils.data.corpora import LABELS
 from sentx_utils.data.hub import pretrained, revision_of
 from sentx_utils.errors import require_choice
 from sentx_utils.methods import english_sentences, everyday_words
-from sentx_utils.methods.mask_and_infill import Adapter, merge_adapters
+from sentx_utils.methods.mask_and_infill import Adapter, merge_adapters, rank_of
 from sentx_utils.profiles import BART_BASE
 from sentx_utils.text import APOSTROPHES, NEGATIONS, PLACEHOLDER, Token, Words, detokenize, is_word
 from sentx_utils.text.rewrites import RUNNERS_UP, Rewrite, Version, assemble
@@ -472,12 +472,11 @@ _KIND, _TITLE = "rewriter", "rewriter model"
 
 def save_rewriter(folder: Path, rewriter: Rewriter) -> None:
     """Write a new folder, in half precision. It holds only the weights that train."""
-    ranks = (len(layer.up) for layer in rewriter.model.modules() if hasattr(layer, "up"))
     info = {
         "labels": rewriter.labels,
         "bart": BART_BASE,
         "bart_revision": revision_of(BART_BASE),
-        "adapter_rank": next(ranks, 0),
+        "adapter_rank": rank_of(rewriter.model),
         "settings": asdict(rewriter.settings),
     }
     folders.write_model(folder, _KIND, info, trainable(rewriter.model))
