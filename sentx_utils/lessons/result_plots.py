@@ -54,7 +54,10 @@ def latent_use(
 
 
 def latent_space(
-    clouds: Mapping[str, tuple[np.ndarray, np.ndarray]], labels: Sequence[str], title: str
+    clouds: Mapping[str, tuple[np.ndarray, np.ndarray]],
+    labels: Sequence[str],
+    title: str,
+    origin: str,
 ) -> None:
     """{name: (points, a probe's score for each)}: the score against the points' main direction."""
     figure, axes = new_figure(3.8, len(clouds))
@@ -68,7 +71,7 @@ def latent_space(
         )
         axis.set(title=name, xlabel="The probe's log odds of positive")
     axes[0].set(ylabel="Direction of greatest spread")
-    finish(figure, title)
+    finish(figure, title, origin)
 
 
 Rows = Mapping[str, Mapping[str, Any]]

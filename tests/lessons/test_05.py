@@ -52,7 +52,7 @@ def test_05_saves_the_model_that_it_trained_and_scored(course, smoke):
     history = saved.decode.vae.history
     assert len(history) == smoke.profile.vae.schedule.max_steps
     assert history[-1]["reconstruction"] < history[0]["reconstruction"]
-    text = "The service was terrible."
+    text = "The service was terrible at lunch on Tuesday."
     assert flip(saved, text, "negative") == works[text]["Your VAE"] != text
 
 
