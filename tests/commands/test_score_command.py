@@ -135,7 +135,7 @@ def test_the_rounding_of_a_saved_row_is_no_difference():
 @pytest.fixture
 def board(smoke, tmp_path, monkeypatch):
     """A leaderboard for the starter corpus, so that no download is needed."""
-    monkeypatch.setattr(leaderboard, "FOLDER", tmp_path / "shipped")
+    monkeypatch.setattr(leaderboard, "SHIPPED", tmp_path / "shipped")
     test = smoke.corpus.test
     leaderboard.add_row(smoke.corpus, "Copy the input", list(map(" ".join, test.sentences)))
     leaderboard.add_row(smoke.corpus, "Human", [" ".join(group[0]) for group in test.references])

@@ -103,7 +103,7 @@ def test_nothing_held_out_is_trained_on(name, request):
 
 
 def test_the_public_yelp_files_do_leak_before_cleaning(yelp):
-    raw = {corpora.bare(line) for _, line in corpora._read("yelp train subset", True)}
+    raw = {corpora.bare(line) for _, line in corpora._read("yelp train subset")}
     assert all(corpora.bare(words) in raw for words in yelp.test.sentences)
 
 

@@ -143,7 +143,10 @@ def test_the_leaderboard_agrees_with_the_build_that_was_told_the_labels():
     assert {metric: row[metric] for metric in built} == approx(built, abs=0.2)
 
 
-@pytest.mark.parametrize("method", ["template-vae", "ac-mlm-ss", "edit-search", "rewriter"])
+@pytest.mark.parametrize(
+    "method",
+    ["template-vae", "ac-mlm-ss", pytest.param("edit-search", marks=pytest.mark.slow), "rewriter"],
+)
 def test_a_shipped_row_is_what_transfer_gives(yelp, method):
     rows = yelp.test.sample_rows(30)
     outputs = Scorer(yelp, "test", among=rows).rewrite(

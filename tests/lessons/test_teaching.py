@@ -16,7 +16,7 @@ from notebook_tools import with_solutions
 from publish_notebooks import ROOT, code_hash
 from set_address import set_address
 
-from sentx_utils import SentxError, set_up
+from sentx_utils import SentxError, lessons
 from sentx_utils.commands.run import course_notebooks
 from sentx_utils.data import hub
 from sentx_utils.lessons.exercises import CASES, check
@@ -34,8 +34,7 @@ def test_every_notebook_has_timed_exercises_with_hints_and_solutions():
             checked += re.findall(r"exercises\.check\((\w+)\)", cells[i].source)
     for path in (ROOT / "assignments").glob("*.ipynb"):
         checked += re.findall(r"exercises\.check\((\w+)\)", path.read_text(encoding="utf-8"))
-    released = (ROOT / "tests" / "released" / "notebooks.json").read_text(encoding="utf-8")
-    assert {*checked, *re.findall(r"exercises\.check\((\w+)\)", released)} == set(CASES)
+    assert set(checked) == set(CASES)
 
 
 def test_the_solutions_pass_ruff(tmp_path):
@@ -71,23 +70,23 @@ def test_a_likely_slip_is_caught_without_raising(name, slip, capsys):
 
 
 def test_set_up_installs_only_what_is_missing_and_pins_what_is_loaded(monkeypatch):
-    calls, real = [], set_up._version
+    calls, real = [], lessons._version
 
     def pip(command, **_):
         calls.append((command[7:], Path(command[6]).read_text()))
         return mock.Mock(returncode=len(calls) - 1, stderr="a conflict")
 
-    monkeypatch.setattr(set_up.subprocess, "run", pip)
-    set_up.prepare()
+    monkeypatch.setattr(lessons.subprocess, "run", pip)
+    lessons.prepare()
     assert not calls
     lacking = {"sacrebleu": None, "papermill": None, "textalloc": "0.1"}
-    monkeypatch.setattr(set_up, "_version", lambda name: lacking.get(name, real(name)))
-    set_up.prepare()
+    monkeypatch.setattr(lessons, "_version", lambda name: lacking.get(name, real(name)))
+    lessons.prepare()
     [(needs, pins)] = calls
     assert needs == ["sacrebleu>=2.4", "textalloc>=1.1"]
     assert all(f"{name}=={real(name)}" in pins.split() for name in ("torch", "numpy", "pytest"))
     with pytest.raises(SentxError, match="a conflict"):
-        set_up.prepare()
+        lessons.prepare()
 
 
 def test_the_set_up_imports_no_library_that_it_may_have_to_install():
@@ -101,10 +100,10 @@ print(*{name.split(".")[0] for name in sys.modules.keys() - before} - sys.stdlib
 
 def test_drive_holds_the_home_in_colab_only(empty_home, monkeypatch):
     with pytest.raises(SentxError, match="Colab only"):
-        set_up.prepare(keep_on_drive=True)
+        lessons.prepare(keep_on_drive=True)
     monkeypatch.setitem(sys.modules, "google.colab.drive", drive := mock.Mock())
     monkeypatch.setenv("HF_HUB_CACHE", "elsewhere")
-    set_up.prepare(keep_on_drive=True)
+    lessons.prepare(keep_on_drive=True)
     assert hub.cache_option() == {"cache_dir": "/content/drive/MyDrive/sentx/hub"}
     drive.mount.assert_called_once_with("/content/drive")
     assert os.environ["SENTX_HOME"] == "/content/drive/MyDrive/sentx"

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sentx_utils.training.loop import Trained
 
 from sentx_utils import SentxError, explain, methods, transfer
 from sentx_utils.api import METHODS
@@ -17,7 +16,7 @@ from sentx_utils.commands import main
 from sentx_utils.data.corpora import everyday_reviews, load_corpus
 from sentx_utils.evaluation.judges import sst_judge
 from sentx_utils.methods import english_sentences, named_sentences
-from sentx_utils.methods.template_vae import SHIPPED_VAE, VAEFolder, save_vae
+from sentx_utils.methods.template_vae import SHIPPED_VAE, load_vae, save_vae
 from sentx_utils.text import article_for, is_word, normalize
 from sentx_utils.text.rewrites import changes
 from sentx_utils.text.splicing import splice
@@ -202,8 +201,7 @@ def test_a_latin_1_byte_in_an_argument_survives(capfdbinary):
 @pytest.mark.parametrize("saved_now", [False, True])
 def test_an_edited_vocabulary_is_noticed(tmp_path, saved_now):
     if saved_now:
-        vae = VAEFolder()
-        save_vae(tmp_path / "vae", Trained(vae.decode, [], "", {}), vae.critic)
+        save_vae(tmp_path / "vae", load_vae())
     else:
         shutil.copytree(SHIPPED_VAE, tmp_path / "vae")
     record = json.loads((path := tmp_path / "vae/artifact.json").read_text(encoding="utf-8"))

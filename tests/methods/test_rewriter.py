@@ -233,7 +233,8 @@ def test_about_flips_one_subject_alone():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_what_is_kept_survives_every_method(method):
+def test_what_is_kept_survives_every_method(method, monkeypatch):
+    monkeypatch.delenv("SENTX_DATA", raising=False)  # indexing Yelp would take half a minute
     text = "The COLD  noodles were awful and the waiter was rude."
     for keep in ("cold noodles", ["cold", "noodles", " "], (4, 17), [(4, 10), (9, 17)]):
         output = transfer(text, "positive", method, keep=keep)

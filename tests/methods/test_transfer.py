@@ -126,8 +126,9 @@ def test_a_saved_model_gives_its_own_rewrites(smoke, tmp_path):
     stored = MaskAndInfillFolder(folder).infiller("ac-mlm")
     assert stored.top_fillers(words, 3, "positive", k=1) == pytest.approx(expected, rel=0.1)
     assert transfer("The staff were rude", "positive", "ac-mlm", folder).endswith(*expected)
+    assert transfer("The staff were rude", "positive", model=folder).endswith(*expected)
     with pytest.raises(SentxError, match="choose from ac-mlm"):
-        transfer("Bad.", "positive", model=folder)
+        transfer("Bad.", "positive", "ac-mlm-ss", folder)
     with pytest.raises(SentxError, match="already exists"):
         save_mask_and_infill(folder, *parts)
 

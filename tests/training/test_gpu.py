@@ -29,6 +29,7 @@ on_the_pinned_torch = pytest.mark.skipif(
     tuple(map(int, torch.__version__.split(".")[:2])) < (2, 13),
     reason="the pretend device needs torch 2.13",
 )
+FIT = course_notebooks()[2]
 PREAMBLE = """import torch
 from torch import nn
 from sentx_utils.training import hardware
@@ -56,11 +57,9 @@ print(sum(new != old for new, old in zip(outputs, dev.sentences)), "changed")"""
 }
 
 
-@pytest.fixture(scope="module")
-def reports(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pretend")
-    paths = [with_solutions(path, folder) for path in course_notebooks()]
-    for name, code in (PLANTED | OTHERS).items():
+def on_the_pretend_gpu(folder, notebooks, snippets):
+    paths = [with_solutions(path, folder) for path in notebooks]
+    for name, code in snippets.items():
         paths.append(folder / f"{name}.ipynb")
         cells = [nbformat.v4.new_code_cell(PREAMBLE + code)]
         nbformat.write(nbformat.v4.new_notebook(cells=cells), paths[-1])
@@ -72,16 +71,34 @@ def reports(tmp_path_factory):
     return json.loads((folder / "report.json").read_text(encoding="utf-8"))
 
 
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    """Notebook 02, which writes `fit`, and the small cases."""
+    return on_the_pretend_gpu(tmp_path_factory.mktemp("pretend"), [FIT], PLANTED | OTHERS)
+
+
+@pytest.fixture(scope="module")
+def whole_course(tmp_path_factory):
+    return on_the_pretend_gpu(tmp_path_factory.mktemp("pretend"), course_notebooks(), {})
+
+
+def assert_it_ran(report):
+    assert report["error"] is None, report["error"]
+    assert "on pretend in fp32" in report["printed"] and report["cells"] > 8
+    assert "same device" not in report["printed"]  # an exercise's check prints its errors
+    assert "RNN backward in eval mode" not in report
+
+
 @on_the_pinned_torch
 @pytest.mark.xdist_group("pretend")
 class TestOnAPretendGPU:
+    def test_the_notebook_that_writes_fit_runs(self, reports):
+        assert_it_ran(reports[FIT.stem])
+
+    @pytest.mark.slow
     @pytest.mark.parametrize("path", course_notebooks(), ids=lambda path: path.stem)
-    def test_every_cell_and_solution_runs(self, reports, path):
-        report = reports[path.stem]
-        assert report["error"] is None, report["error"]
-        assert "on pretend in fp32" in report["printed"] and report["cells"] > 8
-        assert "same device" not in report["printed"]  # an exercise's check prints its errors
-        assert "RNN backward in eval mode" not in report
+    def test_every_cell_and_solution_runs(self, whole_course, path):
+        assert_it_ran(whole_course[path.stem])
 
     @pytest.mark.parametrize("name", PLANTED)
     def test_a_planted_mistake_fails(self, reports, name):
