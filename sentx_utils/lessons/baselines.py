@@ -50,6 +50,7 @@ class Bench:
         self, name: str, model: nn.Module, loss: Callable[..., dict[str, Tensor]], batch: dict
     ) -> None:
         """Show each term of a loss, and the layers that its gradient reaches. No weight moves."""
+        torch.manual_seed(self.run.seed)  # a loss may draw at random
         weights, rows = trainable(to_device(model)), {}
         for term, value in loss(model.train(), to_device(batch) | {"step": 0}).items():
             value, reached = torch.as_tensor(value), []
