@@ -41,6 +41,8 @@ def stopped(folder, number, **variables):
     """What `sentx run` said, when it was sent this signal in the middle of a training step."""
     command = [sys.executable, "-m", "sentx_utils", "run", "--out", "out", "toy.ipynb"]
     options = {"cwd": folder, "env": os.environ | variables, "stderr": subprocess.PIPE}
+    # The children of a background job would ignore Ctrl+C.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     kernel = folder / "kernel"
     with subprocess.Popen(command, text=True, **options) as process:
         while not (kernel.exists() and kernel.read_text()):
