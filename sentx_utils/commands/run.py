@@ -1,6 +1,7 @@
 """Execute the notebooks with papermill, write their pages, and gather what they report."""
 
 import io
+import logging
 import os
 import sys
 import time
@@ -122,9 +123,15 @@ def _run_in(folder: Path | None, path: Path, out: Path, parameters: dict[str, ob
     return copy
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """After Ctrl+C, asyncio may print the stopped kernel's error, which nobody waited for."""
+    return not (record.exc_info and isinstance(record.exc_info[1], DeadKernelError))
+
+
 def _execute(
     path: Path, copy: Path, parameters: dict[str, object], folder: Path | None, checkpoints: Path
 ) -> None:
+    logging.getLogger("asyncio").addFilter(_is_news)
     try:
         notebook = papermill.execute_notebook(
             str(path),
