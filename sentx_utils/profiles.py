@@ -95,6 +95,7 @@ class Profile:
 
 BERT_BASE = "google-bert/bert-base-uncased"
 BART_BASE = "facebook/bart-base"
+BART_LARGE = "facebook/bart-large-cnn"  # under the shipped rewriter
 BART_RANK = 16
 _SMALL_CHAT, _CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
 LARGE_CHAT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"

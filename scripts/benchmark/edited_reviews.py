@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
@@ -11,9 +10,7 @@ from sentx_utils.data.corpora import LABELS
 from sentx_utils.data.sources import fetch, sources
 from sentx_utils.methods import named_sentences
 from sentx_utils.methods.pairs import plain
-from sentx_utils.methods.rewriter import Example, Request, opposite
 
-LONGEST = 32  # words
 ALIKE = 0.4  # the overlap from which two sentences may be versions of one
 ASPECTS = ("food", "service", "ambiance", "noise")
 
@@ -84,21 +81,3 @@ def sentence_pairs(flip: Flip) -> list[tuple[str, str]]:
         if j - i == m - k:
             pairs += zip(before[i:j], after[k:m], strict=True)
     return [(a, b) for a, b in pairs if a == b or overlap(plain(a), plain(b)) >= ALIKE]
-
-
-def both_ways(flips: Iterable[Flip]) -> Iterator[tuple[Request, str]]:
-    """A request for each sentence of each flip, with the other version as its answer."""
-    for flip in flips:
-        for old, new in sentence_pairs(flip):
-            old, new = plain(old), plain(new)
-            if all(2 <= len(text.split()) <= LONGEST for text in (old, new)):
-                yield Request(old, flip.to, flip.about), new
-                yield Request(new, opposite(flip.to), flip.about), old
-
-
-def crowd_examples(flips: Iterable[Flip]) -> list[Example]:
-    """Every edited sentence, in both directions, as the crowd left it."""
-    pairs = dict(both_ways(flips))
-    return [
-        Example(r, wrong=True, answer=answer) for r, answer in pairs.items() if answer != r.text
-    ]

@@ -168,7 +168,7 @@ def rewriting(_: Corpus) -> dict[str, Any]:
     def generate(batch: list[Request]) -> object:
         asked = make_batch(plain.tokenizer, [Example(request, wrong=True) for request in batch])
         ids = hardware.to_device(asked["ids"])
-        greedy = {"num_beams": 1, "no_repeat_ngram_size": 0, "max_new_tokens": 200}
+        greedy = {"num_beams": 1, "no_repeat_ngram_size": 0, "min_length": 0, "max_length": 200}
         return plain.model.bart.generate(ids, attention_mask=ids != PADDING, **greedy)
 
     speeds["`generate`, greedy, on the same weights"] = _reviews_a_second(generate, some)

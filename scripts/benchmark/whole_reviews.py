@@ -40,11 +40,22 @@ def _rated(kind: str) -> Iterator[tuple[str, float]]:
 
 
 @cache
-def whole_reviews(kind: str) -> dict[str, str]:
-    """{text: label}, for those that are clearly for or against. White space is collapsed."""
+def _for_or_against(kind: str) -> dict[str, str]:
+    """{text: label}. White space is collapsed."""
     tidy = ((" ".join(text.split()), stars) for text, stars in _rated(kind))
+    return {t: "negative" if stars <= 2 else "positive" for t, stars in tidy if not 2 < stars < 4}
+
+
+def whole_reviews(kind: str) -> dict[str, str]:
+    """{text: label}, for the short reviews that are clearly for or against."""
+    return {t: label for t, label in _for_or_against(kind).items() if SHORTEST <= len(t) <= LONGEST}
+
+
+def excerpts(kind: str) -> dict[str, str]:
+    """{text: label}, for the first and the last few sentences of each longer review."""
     return {
-        text: "negative" if stars <= 2 else "positive"
-        for text, stars in tidy
-        if not 2 < stars < 4 and SHORTEST <= len(text) <= LONGEST
+        found[1]: label
+        for text, label in _for_or_against(kind).items()
+        for pattern in (r"^(.{80,280}[.!?]) [A-Z]", r"[.!?] ([A-Z].{80,280})$")
+        if len(text) > LONGEST and (found := re.search(pattern, text))
     }

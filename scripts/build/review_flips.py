@@ -3,26 +3,26 @@
 `review_flips.tsv` has model-written flips of real reviews, without the reviews themselves. A row
 has a review's hash, its target, and edits as JSON: [first word, end word, new words]. The writer
 was asked for what the same person would have typed, had things gone the other way, by the smallest
-edits. `consequences.txt` has model-written lines, `negative || positive`, on ratings, returns,
-waits and the like.
+edits. `judged_flips.tsv` has a small model's flips in the same form, each with a model-labelled
+verdict: W if something still leans the wrong way, B if it is broken, both, or A for acceptable.
+`consequences.txt` has model-written lines, `negative || positive`, on ratings, returns and waits.
 """
 
-import csv
 import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
 
-from edited_reviews import overlap
-from rewriter_examples import LINKS, Edit, applied, key_of
-from whole_reviews import SEEN, whole_reviews
+from rewriter_examples import HERE, LINKS, Edit, applied, key_of, rows_of
+from whole_reviews import SEEN, excerpts, whole_reviews
 
 from sentx_utils.methods import opinion_words
 from sentx_utils.methods.pairs import as_read
-from sentx_utils.methods.rewriter import Example, Request, opposite
+from sentx_utils.methods.rewriter import Example, Request
 
-FLIPS, LINES = (Path(__file__).with_name(n) for n in ("review_flips.tsv", "consequences.txt"))
+FLIPS, JUDGED = HERE / "review_flips.tsv", HERE / "judged_flips.tsv"
+LINES = HERE / "consequences.txt"
 HELD_OUT = 60  # flips, for the learning curve
 
 
@@ -56,49 +56,41 @@ class ReviewFlip:
         return [edit for edit in self.edits if edit not in left]
 
 
+@cache
+def _reviews() -> dict[str, str]:
+    return {key_of(text): text for kind in SEEN for text in whole_reviews(kind) | excerpts(kind)}
+
+
+def _flip(row: dict[str, str]) -> ReviewFlip:
+    return ReviewFlip(_reviews()[row["review"]], row["to"], json.loads(row["edits"]))
+
+
 def review_flips() -> list[ReviewFlip]:
-    reviews = {key_of(text): text for kind in SEEN for text in whole_reviews(kind)}
-    with FLIPS.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    return [ReviewFlip(reviews[r["review"]], r["to"], json.loads(r["edits"])) for r in rows]
+    return list(map(_flip, rows_of(FLIPS)))
 
 
-def _spoilt(flip: ReviewFlip, stranger: ReviewFlip, rng: random.Random) -> Example:
-    """The flip with a slip: another review's words, a lost word, or a bare negation."""
-    at = rng.randrange(len(flip.edits))
-    start, end, new = flip.edits[at]
-    old, words = flip.review.split()[start:end], new.split()
-    slips = [rng.choice(stranger.edits)[2]] * 2
-    if len(words) > 1:
-        slips += [" ".join(words[:-1]), " ".join([words[0], *old[1:]])]
-    if len(old) > 1:
-        slips += [" ".join([*old[:-1], *words[-1:]])]
-    spoilt = [*flip.edits[:at], (start, end, rng.choice(slips)), *flip.edits[at + 1 :]]
-    text = applied(flip.review, spoilt)
-    return Example(Request(text, flip.to), wrong=False, broken=text != flip.example().answer)
+def judged_examples() -> list[Example]:
+    """For the checker: the slips that a rewriter really makes."""
+    examples = []
+    for row in rows_of(JUDGED):
+        request = Request(_flip(row).example().answer, row["to"])
+        examples.append(Example(request, wrong="W" in row["verdict"], broken="B" in row["verdict"]))
+    return examples
 
 
-def review_lessons(flip: ReviewFlip, stranger: ReviewFlip, rng: random.Random) -> Iterator[Example]:
+def review_lessons(flip: ReviewFlip, rng: random.Random) -> Iterator[Example]:
     """The flip itself, and a draw of its other lessons. The shares are what a CPU can afford."""
     whole = flip.example()
     yield whole
-    source, answer, draw = whole.request.text, whole.answer, rng.random()
-    if len(flip.clauses()) > 1 and draw < 0.16:
+    if len(flip.clauses()) > 1 and rng.random() < 0.08:
         yield flip.example(flip.half_done(rng))
-    elif draw > 0.82 and overlap(source, answer) > 0.7:
-        yield Example(Request(answer, opposite(flip.to)), wrong=True, answer=source)
-    draw = rng.random()
-    if draw < 0.4:
-        yield Example(Request(answer, flip.to), wrong=False)
-    elif draw < 0.5:
-        yield _spoilt(flip, stranger, rng)
-    elif draw < 0.58 and len(flip.clauses()) > 1:
-        yield Example(flip.example(flip.half_done(rng)).request, wrong=True)
+    if rng.random() < 0.3:
+        yield Example(Request(whole.answer, flip.to), wrong=False)
 
 
 def review_examples(flips: Sequence[ReviewFlip]) -> list[Example]:
     rng = random.Random(0)
-    return [e for flip in flips for e in review_lessons(flip, rng.choice(flips), rng)]
+    return [example for flip in flips for example in review_lessons(flip, rng)]
 
 
 def consequence_examples() -> list[Example]:

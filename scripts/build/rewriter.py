@@ -1,10 +1,8 @@
-"""Train the shipped rewriter, in four stages that are kept in WORK and resume after a kill.
+"""Train the shipped rewriter, in three stages that are kept in WORK and resume after a kill.
 
-The first learns from the model-written lines alone. Its checker then cleans the crowd workers'
-pairs, and its rewrites of Yelp give back-translations. The second learns from all of these, and
-from model-written flips of real training sentences. The third teaches it to flip one subject alone,
-with some of the earlier lessons mixed in so that it does not forget them. The fourth teaches it
-whole reviews, from a large model's flips, and leaves snapshots. `ship_rewriter.py` does the rest.
+The first learns mostly from sentences, which are cheap and dense in edits. The second learns mostly
+from whole reviews, and leaves snapshots. The third fits the checker alone. `ship_rewriter.py` does
+the rest. On a CPU, start one process for each core, as docs/development.md shows.
 """
 
 import argparse
@@ -23,16 +21,22 @@ from transformers import AutoTokenizer
 sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # which says what is held out
 
 import rewriter_examples as more
-from cases import film_flips, held_out
-from edited_reviews import crowd_examples, overlap, restaurant_flips
-from review_flips import HELD_OUT, consequence_examples, review_examples, review_flips
+from cases import held_out
+from checker import encoded, fitted
+from eight_bits import use_eight_bits
+from review_flips import (
+    HELD_OUT,
+    consequence_examples,
+    judged_examples,
+    review_examples,
+    review_flips,
+)
 
 from sentx_utils.data import resumable
-from sentx_utils.data.corpora import Corpus, load_corpus
+from sentx_utils.data.corpora import load_corpus
 from sentx_utils.data.hub import pretrained
 from sentx_utils.data.progress import note, show_notes
-from sentx_utils.lessons import tune_memory
-from sentx_utils.methods.pairs import plain, written_examples
+from sentx_utils.methods.pairs import written_examples
 from sentx_utils.methods.rewriter import (
     PADDING,
     CheckedBart,
@@ -44,72 +48,77 @@ from sentx_utils.methods.rewriter import (
     rewriting_loss,
     save_rewriter,
 )
-from sentx_utils.profiles import BART_BASE, BART_RANK, Schedule
-from sentx_utils.training import fit
+from sentx_utils.profiles import BART_LARGE, BART_RANK, Schedule
+from sentx_utils.training import fit, hardware
 
-FIRST = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1.5e-3)
-SECOND = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
-THIRD = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=5e-4)
-FOURTH = Schedule(epochs=1, max_steps=None, batch_size=16, learning_rate=1.2e-3)
+SENTENCES = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
+REVIEWS = Schedule(epochs=1, max_steps=600, batch_size=20, learning_rate=7e-4)
 COMMONEST = 4000  # new pieces, which stay in the softmax of every training step
-POINTS = (0.0, 0.1, 0.25, 0.5, 0.75)  # of the learning curve, as shares of the steps
+EARLY = 600  # whole reviews that the first stage takes
+POINTS = (0.0, 0.275, 0.55)  # of the learning curve, as shares of the steps
 
 
-def some(examples: Sequence[Example], count: int) -> list[Example]:
-    return random.Random(0).sample(examples, min(count, len(examples)))
+def part(examples: Sequence[Example], start: int, end: int | None) -> list[Example]:
+    """A slice of them, shuffled always alike, so that the stages share no example."""
+    return random.Random(0).sample(examples, len(examples))[start:end]
 
 
-def second_stage_examples(corpus: Corpus, first: Rewriter) -> dict[str, list[Example]]:
-    flips = restaurant_flips("train")
-    restaurants, films = map(crowd_examples, (flips, film_flips("train")))
-    close = [e for e in restaurants if overlap(plain(e.request.text), plain(e.answer)) >= 0.6]
-    whole = more.whole_flips(some(close, 1500) + some(films, 1500), first)
+def sentence_stage() -> dict[str, list[Example]]:
+    early = review_flips()[HELD_OUT : HELD_OUT + EARLY]
     return {
-        "model-written lines": some(written_examples(seed=1), 8000),
-        "model-written flips of real sentences": more.annotated_examples(),
-        "CEBaB and IMDb, whole flips": whole,
-        "CEBaB, one subject": more.with_answers_as_they_are(some(close, 2400), 0.4),
-        "CEBaB, other subjects": some(more.other_subjects(flips), 2200),
-        "Yelp, back-translated": more.back_translated(
-            corpus.train.sample(800), first.using(sure=0.0)
-        ),
+        "flips of real sentences": part(more.annotated_examples(), 0, 6500),
+        "lines": part(written_examples(), 0, 2500),
+        "lines, one subject": part(more.subject_examples(), 0, 2000),
+        "consequences": consequence_examples(),
+        "flips of whole reviews": [flip.example() for flip in early],
     }
 
 
-def third_stage_examples() -> dict[str, list[Example]]:
+def review_stage() -> dict[str, list[Example]]:
+    lines = part(written_examples(), 2500, None)
+    facts = [e for e in lines[700:] if not (e.wrong or e.broken or e.request.about)]
     return {
-        "model-written, one subject": more.subject_examples(),
-        "model-written lines": some(written_examples(seed=2), 1200),
-        "model-written flips of real sentences": some(more.annotated_examples(), 2400),
+        "flips of whole reviews": review_examples(review_flips()[HELD_OUT + EARLY :]),
+        "judged flips": judged_examples(),
+        "flips of real sentences": part(more.annotated_examples(), 6500, 8800),
+        "real sentences, one subject": more.real_subject_examples(),
+        "lines": lines[:700],
+        "lines, one subject": part(more.subject_examples(), 2000, None),
+        "consequences": consequence_examples(),
+        "copies": [replace(e, answer=e.request.text) for e in facts[:300]],
     }
 
 
-def fourth_stage_examples() -> dict[str, list[Example]]:
-    written = written_examples(seed=3)
-    facts = [e for e in written if not (e.wrong or e.broken or e.request.about)]
+def checker_stage() -> dict[str, list[Example]]:
+    sentences = written_examples(seed=1) + more.annotated_examples()
+    flips = review_flips()[HELD_OUT:]
     return {
-        "model-written flips of whole reviews": review_examples(review_flips()[HELD_OUT:]),
-        "model-written consequences": consequence_examples(),
-        "model-written, one subject": some(more.subject_examples(seed=1), 1700),
-        "model-written lines": some(written, 900),
-        "model-written flips of real sentences": some(more.annotated_examples(), 2600),
-        "copies": [replace(e, answer=e.request.text) for e in some(facts, 200)],
+        "broken sentences": part([e for e in sentences if e.broken], 0, 600),
+        "sound sentences": part([e for e in sentences if not e.broken], 0, 1700),
+        "half flips": part(more.half_flipped_lines(), 0, 400),
+        "consequences": list(dict.fromkeys(consequence_examples())),
+        "real sentences, one subject": part(more.real_subject_examples(), 0, 250),
+        "judged flips": part(judged_examples(), 0, 350),
+        "flips of whole reviews": part(review_examples(flips[::20]), 0, 350),
     }
 
 
 def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, end: Path) -> None:
     """Train `rewriter` from the weights that it has. Save it as `end`, and on the way beside that.
 
-    A step's softmax is over the batch's own pieces and the commonest new ones, and not all 50,000,
-    which saves a quarter of the time.
+    A step's softmax is over the batch's own pieces and the commonest new ones, and not all 50,000.
     """
-    tokenizer, bart, head = rewriter.tokenizer, rewriter.model.bart, rewriter.model.bart.lm_head
+    model, tokenizer, head = rewriter.model, rewriter.tokenizer, rewriter.model.bart.lm_head
     read = tokenizer([e.request.text for e in examples]).input_ids
     written = tokenizer([e.answer for e in examples]).input_ids
     new = Counter(p for a, b in zip(read, written, strict=True) for p in set(b) - set(a))
     always = torch.tensor([0, PADDING, *(piece for piece, _ in new.most_common(COMMONEST))])
-    steps = math.ceil(len(examples) / schedule.batch_size)
+    steps = schedule.max_steps or math.ceil(len(examples) / schedule.batch_size)
     stops = {round(share * steps): end.with_name(f"{end.name}-{share}") for share in POINTS}
+
+    def save(folder: Path | None) -> None:
+        if folder and not folder.exists() and hardware.processes()[0] == 0:
+            save_rewriter(folder, rewriter)
 
     def batch_of(rows: list[int]) -> dict[str, torch.Tensor]:
         batch = make_batch(tokenizer, [examples[row] for row in rows])
@@ -117,46 +126,52 @@ def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, e
         return batch | {"scored": scored, "answers": torch.searchsorted(scored, batch["answers"])}
 
     def loss(model: CheckedBart, batch: dict[str, Any]) -> dict[str, torch.Tensor]:
-        if batch["step"] in stops and not stops[batch["step"]].exists():
-            save_rewriter(stops[batch["step"]], rewriter)
+        save(stops.get(batch["step"]))
         scored = head.weight[batch["scored"]]
-        bart.lm_head.weight = torch.nn.Parameter(scored, requires_grad=False)
+        model.bart.lm_head.weight = torch.nn.Parameter(scored, requires_grad=False)
         return rewriting_loss(model, batch)
 
-    bart.lm_head = torch.nn.Linear(head.in_features, 1, bias=False).requires_grad_(False)
-    lengths = [max(len(a), len(b)) for a, b in zip(read, written, strict=True)]
+    if hardware.device().type == "cpu" and hardware.precision() == "fp32":
+        typical = [e for e in part(examples, 0, None) if 100 < len(e.answer) < 130][:24]
+        use_eight_bits(model, lambda: rewriting_loss(model, make_batch(tokenizer, typical)))
+    model.bart.lm_head = torch.nn.Linear(head.in_features, 1, bias=False).requires_grad_(False)
+    # Rows with an answer sort together, so that each process gets as many of them.
+    lengths = [2 * max(len(a), len(b)) + (len(b) > 2) for a, b in zip(read, written, strict=True)]
     with resumable("rewriter", str(end.resolve()), astuple(schedule)) as checkpoints:
-        fit(rewriter.model, loss, batch_of, lengths, schedule, "Rewriter", checkpoints=checkpoints)
-        bart.lm_head = head
-        save_rewriter(end, rewriter)
+        fit(model, loss, batch_of, lengths, schedule, "Rewriter", checkpoints=checkpoints)
+        save(end)
+        if hardware.processes()[1] > 1:
+            torch.distributed.barrier()
 
 
 def main(work: Path) -> None:
-    barred = held_out(corpus := load_corpus("yelp"))
-    first, second, third, fourth = (work / name for name in ("first", "second", "third", "fourth"))
+    barred = held_out(load_corpus("yelp"))
 
-    def go_on(start: Path, kinds: dict[str, list[Example]], schedule: Schedule, end: Path) -> None:
-        examples = []
-        for name, own in kinds.items():
-            examples += (kept := more.without(own, barred))
-            note(f"{name}: {len(kept):,} examples")
-        train(load_rewriter(start, to_train=True), examples, schedule, end)
+    def examples_of(kinds: dict[str, list[Example]]) -> list[Example]:
+        kept = {name: more.without(own, barred) for name, own in kinds.items()}
+        note(", ".join(f"{name}: {len(own):,}" for name, own in kept.items()))
+        return [example for own in kept.values() for example in own]
 
-    if not first.exists():
+    if not (work / "sentences").exists():
         torch.manual_seed(0)
-        fresh = Rewriter(new_network(BART_BASE, BART_RANK), pretrained(AutoTokenizer, BART_BASE))
-        train(fresh, more.without(written_examples(), barred), FIRST, first)
-    if not second.exists():
-        go_on(first, second_stage_examples(corpus, load_rewriter(first)), SECOND, second)
-    if not third.exists():
-        go_on(second, third_stage_examples(), THIRD, third)
-    if not fourth.exists():
-        go_on(third, fourth_stage_examples(), FOURTH, fourth)
+        fresh = Rewriter(new_network(BART_LARGE, BART_RANK), pretrained(AutoTokenizer, BART_LARGE))
+        train(fresh, examples_of(sentence_stage()), SENTENCES, work / "sentences")
+    if not (work / "reviews").exists():
+        rewriter = load_rewriter(work / "sentences", to_train=True)
+        # The encoder's lower half learns no more, which saves a tenth of the time.
+        middle = rewriter.model.bart.model.encoder.layers[6]
+        middle.register_forward_pre_hook(lambda _, inputs: (inputs[0].detach(), *inputs[1:]))
+        train(rewriter, examples_of(review_stage()), REVIEWS, work / "reviews")
+    if not (work / "checked").exists() and hardware.processes()[0] == 0:
+        rewriter = load_rewriter(work / "reviews", to_train=True)
+        rows, checker = encoded(rewriter, examples_of(checker_stage())), rewriter.model.checker
+        checker.load_state_dict(fitted(checker, rows))
+        save_rewriter(work / "checked", rewriter)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", metavar="WORK", type=Path, help="a folder")
-    tune_memory()
-    show_notes(sys.stderr)
+    if hardware.processes()[0] == 0:
+        show_notes(sys.stderr)
     main(parser.parse_args().work)

@@ -7,7 +7,8 @@ which has no edits.
 
 `subjects.txt` has model-written flips of one subject, even where several share an opinion word.
 A line is `source || subject + answer || subject - answer`, where the sign is the target, and the
-answer "=" means that the source must stay as it is.
+answer "=" means that the source must stay as it is. `subjects.tsv` has more, of real sentences,
+stored as in `flips.tsv`; a sentence with no edits must stay.
 """
 
 import csv
@@ -17,26 +18,20 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from cases import film_flips
-from edited_reviews import (
-    ALIKE,
-    LONGEST,
-    Flip,
-    both_ways,
-    overlap,
-    raw_sentences,
-    restaurant_versions,
-)
+from edited_reviews import raw_sentences, restaurant_versions
 
-from sentx_utils.data.corpora import LABELS, Split, bare, load_corpus
+from sentx_utils.data.corpora import LABELS, bare, load_corpus
 from sentx_utils.methods.edit_search.drafts import with_apostrophes
-from sentx_utils.methods.pairs import as_read, plain
-from sentx_utils.methods.rewriter import Example, Request, Rewriter, explain_with, opposite
+from sentx_utils.methods.pairs import as_read, plain, read_lines
+from sentx_utils.methods.rewriter import Example, Request, opposite
 from sentx_utils.text import detokenize
 
-FLIPS, SUBJECTS = (Path(__file__).with_name(name) for name in ("flips.tsv", "subjects.txt"))
+HERE = Path(__file__).parent
+FLIPS, SUBJECTS, REAL_SUBJECTS = HERE / "flips.tsv", HERE / "subjects.txt", HERE / "subjects.tsv"
 _TARGETS = {"+": "positive", "-": "negative"}
 Edit = tuple[int, int, str]
 LINKS = {"and", "but", "&", "yet", "though"}
@@ -52,13 +47,20 @@ def key_of(sentence: str) -> str:
     return hashlib.sha256(" ".join(sentence.split()).encode()).hexdigest()[:12]
 
 
-def training_sentences() -> Iterator[str]:
-    """All that a row may name."""
+def rows_of(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+@cache
+def training_sentences() -> dict[str, str]:
+    """All that a row may name, by hash."""
     reviews = [versions[0][0] for versions in restaurant_versions("train")]
-    for review in reviews + [flip.before for flip in film_flips("train")]:
-        yield from raw_sentences(review.text)
+    reviews += [flip.before for flip in film_flips("train")]
+    texts = [sentence for review in reviews for sentence in raw_sentences(review.text)]
     for name in ("yelp", "amazon"):
-        yield from map(detokenize, map(with_apostrophes, load_corpus(name).train.sentences))
+        texts += map(detokenize, map(with_apostrophes, load_corpus(name).train.sentences))
+    return {key_of(text): text for text in texts}
 
 
 def applied(sentence: str, edits: Sequence[Edit]) -> str:
@@ -105,10 +107,8 @@ def _misfit(sentence: str, to: str, edits: list[Edit], other: Edit, rng: random.
 
 
 def annotated_examples() -> list[Example]:
-    sentences, rng = {key_of(text): text for text in training_sentences()}, random.Random(0)
-    with FLIPS.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    examples: list[Example] = []
+    sentences, rng = training_sentences(), random.Random(0)
+    rows, examples = rows_of(FLIPS), list[Example]()
     made = {to: [e for r in rows if r["to"] == to for e in json.loads(r["edits"])] for to in LABELS}
     for row in rows:
         sentence, to, edits = sentences[row["sentence"]], row["to"], json.loads(row["edits"])
@@ -142,50 +142,24 @@ def subject_examples(seed: int = 0) -> list[Example]:
     return [example for line in lines for example in subject_lessons(line, rng)]
 
 
-def whole_flips(examples: Sequence[Example], rewriter: Rewriter) -> list[Example]:
-    """Those whose answer, by the checker, has no opinion left that leans the old way."""
-    general = [replace(e, request=replace(e.request, about="")) for e in examples]
-    after = rewriter.check([replace(e.request, text=e.answer) for e in general])
-    done = [
-        e
-        for e, (wrong, broken) in zip(general, after, strict=True)
-        if wrong < 0.12 and broken < 0.3
-    ]
-    # The answer must hold an opinion of its own, or the worker only took one out.
-    back = rewriter.check([Request(e.answer, opposite(e.request.to)) for e in done])
-    return [e for e, (wrong, _) in zip(done, back, strict=True) if wrong > 0.6]
+def half_flipped_lines() -> list[Example]:
+    """As a rewriter leaves them: one opinion of two is flipped, and no "but" gives that away."""
+    examples, rng = [], random.Random(0)
+    for line in read_lines():
+        if len(line.slots) == 2 and " but " not in line.whole(to := rng.choice(LABELS)):
+            half = line.filled(rng.sample(LABELS, 2)).replace(" but ", " and ")
+            examples.append(Example(Request(half, to), wrong=True, answer=line.whole(to)))
+    return examples
 
 
-def with_answers_as_they_are(examples: Sequence[Example], share: float) -> list[Example]:
-    """The examples, and for a `share` of them the lesson that the answer needs no more editing."""
-    some = random.Random(0).sample(list(examples), int(share * len(examples)))
-    return [*examples, *(Example(replace(e.request, text=e.answer), wrong=False) for e in some)]
-
-
-def other_subjects(flips: Sequence[Flip]) -> list[Example]:
-    """CEBaB's sentences that a request must leave alone, as they are about something else."""
-    requests = [request for request, answer in both_ways(flips) if answer == request.text]
-    for flip in flips:
-        absent = [aspect for aspect, said in flip.before.aspects.items() if said == "unknown"]
-        if absent and flip.before.label:
-            texts = map(plain, raw_sentences(flip.before.text))
-            to = opposite(flip.before.label)
-            requests += [Request(text, to, absent[flip.after.row % len(absent)]) for text in texts]
-    short = (r for r in dict.fromkeys(requests) if len(r.text.split()) <= LONGEST)
-    return [Example(request, wrong=False) for request in short]
-
-
-def back_translated(split: Split, rewriter: Rewriter) -> list[Example]:
-    """Flip unpaired sentences, and where that went well, teach the way back to the real one."""
+def real_subject_examples() -> list[Example]:
+    sentences, rng = training_sentences(), random.Random(0)
     examples = []
-    for label in LABELS:
-        rows = zip(split.sentences, split.labels, strict=True)
-        texts = [detokenize(words) for words, own in rows if own == label]
-        at_home = rewriter.check([Request(text, label) for text in texts])
-        texts = [text for text, (wrong, _) in zip(texts, at_home, strict=True) if wrong < 0.1]
-        examples += [
-            Example(Request(found.text, label), wrong=True, answer=found.source)
-            for found in explain_with(rewriter, texts, opposite(label))
-            if found.edits and found.confidence > 0.8 and overlap(found.source, found.text) >= ALIKE
-        ]
+    for row in rows_of(REAL_SUBJECTS):
+        sentence, edits = sentences[row["sentence"]], json.loads(row["edits"])
+        request = Request(applied(sentence, []), row["to"], row["about"])
+        answer = applied(sentence, edits) if edits else ""
+        examples.append(Example(request, wrong=bool(edits), answer=answer))
+        if edits and rng.random() < 0.5:
+            examples.append(Example(replace(request, text=answer), wrong=False))
     return examples

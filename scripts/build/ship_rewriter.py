@@ -1,7 +1,7 @@
 """Ship the model that `rewriter.py` left in WORK, with its confidence and its curve.
 
-`rewriter_verdicts.tsv` has model-labelled verdicts on the half-way snapshot's rewrites, of kinds of
-text that it trained on, each with the three signs that the confidence weighs.
+`rewriter_verdicts.tsv` has model-labelled verdicts on its rewrites of the benchmark's dev part,
+each with the three signs that the confidence weighs.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from torch.nn import functional as F
 sys.path.append(str(Path(__file__).parents[1] / "benchmark"))
 
 from review_flips import HELD_OUT, review_flips
-from rewriter import POINTS
+from rewriter import POINTS, REVIEWS
 
 from sentx_utils.evaluation.leaderboard import write_scores
 from sentx_utils.methods.rewriter import (
@@ -33,7 +33,7 @@ VERDICTS = Path(__file__).with_name("rewriter_verdicts.tsv")
 SETTINGS = {
     "passage": 450,
     "bar": 0.8,
-    "push": 2.0,
+    "push": 3.0,
     "sure": 0.6,
     "likelihood": 0.1,
 }  # chosen on dev
@@ -74,14 +74,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", metavar="WORK", type=Path)
     work, flips = parser.parse_args().work, review_flips()
-    folders = {share: work / f"fourth-{share}" for share in POINTS} | {1.0: work / "fourth"}
+    folders = {share: work / f"reviews-{share}" for share in POINTS} | {1.0: work / "reviews"}
     trust = fitted_trust(pd.read_csv(VERDICTS, sep="\t"))
-    rewriter = load_rewriter(folders[1.0], to_train=True).using(trust=trust, **SETTINGS)
+    rewriter = load_rewriter(work / "checked", to_train=True).using(trust=trust, **SETTINGS)
     shutil.rmtree(SHIPPED_REWRITER)
     save_rewriter(SHIPPED_REWRITER, rewriter)
 
     held = [flip.example() for flip in flips[:HELD_OUT]]
-    seen = len(flips) - HELD_OUT
+    seen = REVIEWS.batch_size * (REVIEWS.max_steps or 0)
     rows = {str(round(share * seen)): point(folder, held) for share, folder in folders.items()}
-    caption = f"{HELD_OUT} held-out flips, by about how many the model had learnt from"
+    caption = f"{HELD_OUT} held-out flips, by the examples of the second stage"
     write_scores("rewriter_curve", {"caption": caption, "rows": rows})

@@ -74,7 +74,7 @@ def blind_reading() -> dict[str, str]:
     caption = f"Per cent acceptable, on test ({sizes}); model-labelled verdicts"
     brief = {
         system: accepted[system]
-        for system in ("Rewriter", reading.EARLIER, reading.CHAT, "Edit search", "AC-MLM-SS")
+        for system in ("Rewriter", reading.SMALL, reading.CHAT, "Edit search", "AC-MLM-SS")
     }
     faults = {
         system: {v: int((own["verdict"] == v).sum()) for v in reading.VERDICTS.values()}
@@ -100,7 +100,7 @@ def blind_reading() -> dict[str, str]:
         "reading_unseen": table(
             "System", reading.by_direction(verdicts), "Per cent of the unseen reviews acceptable"
         ),
-        "rewriter_curve": table("Reviews", points, curve["caption"]),
+        "rewriter_curve": table("Examples", points, curve["caption"]),
         "reading_headline": table("System", brief, caption),
         "reading": table("System", accepted, caption),
         "reading_faults": table("System", faults, "Verdicts on the three sets of sentences"),

@@ -24,13 +24,21 @@ from sentx_utils.errors import SentxError
 from sentx_utils.evaluation import judges
 from sentx_utils.methods.mask_and_infill import ACMLM, add_adapters, reconstruction_loss
 from sentx_utils.methods.masking import find_markers
-from sentx_utils.profiles import BART_BASE, BERT_BASE, PROFILES, TRANSLATOR, Profile, Schedule
+from sentx_utils.profiles import (
+    BART_BASE,
+    BART_LARGE,
+    BERT_BASE,
+    PROFILES,
+    TRANSLATOR,
+    Profile,
+    Schedule,
+)
 from sentx_utils.training import fit, hardware
 
 # Seconds, on `quick` and Yelp, in one thread of an AMD EPYC in fp32. Each notebook's total is
 # shared out roughly, by its cells' times, among the parts that `work` names.
 MEASURED: dict[str, dict[str, float]] = {
-    "00_start_here": {"start": 18, "corpus": 3, "examples": 20},
+    "00_start_here": {"start": 18, "corpus": 3, "examples": 30},
     "01_lexicon_masking": {"start": 10, "corpus": 21, "scoring": 80},
     "02_attention_classifier": {"start": 10, "corpus": 11, "classifier": 43},
     "02b_inside_bert": {"start": 10, "corpus": 3, "examples": 6},
@@ -43,7 +51,7 @@ MEASURED: dict[str, dict[str, float]] = {
     "06b_trusting_scores": {"start": 15, "corpus": 35, "examples": 5, "scoring": 25},
     "07_edit_search": {"start": 20, "corpus": 15, "editing": 230, "examples": 236},
     "08_your_own_data": {"start": 15, "own": 90, "examples": 118},
-    "09_rewriter": {"start": 15, "examples": 88, "chat": 55, "rewriter": 75},
+    "09_rewriter": {"start": 15, "examples": 292, "chat": 55, "rewriter": 75},
     "10_seq2seq_baselines": {"start": 15, "corpus": 15, "seq2seq": 325, "scoring": 26},
     "11_feedback_baselines": {"start": 12, "corpus": 10, "feedback": 300, "scoring": 12},
 }
@@ -181,8 +189,8 @@ def _corpus(profile: Profile, dataset: str) -> tuple[Corpus, bool]:
 
 def _missing_models(profile: Profile) -> list[str]:
     names = [profile.bert, BERT_BASE, judges.SST_JUDGE, judges.LANGUAGE_MODEL]
-    names += [judges.SENTENCE_ENCODER, BART_BASE, profile.rewriter.chat_model, TRANSLATOR]
-    names = list(dict.fromkeys(names))
+    names += [judges.SENTENCE_ENCODER, BART_BASE, BART_LARGE, profile.rewriter.chat_model]
+    names = list(dict.fromkeys([*names, TRANSLATOR]))
     faults = {}
     for name in names:
         try:

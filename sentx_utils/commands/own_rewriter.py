@@ -16,6 +16,7 @@ from sentx_utils.evaluation.metrics import bleu
 from sentx_utils.methods.mask_and_infill import merge_adapters
 from sentx_utils.methods.pairs import as_read
 from sentx_utils.methods.rewriter import (
+    BEGIN,
     END,
     PADDING,
     SHIPPED_REWRITER,
@@ -29,7 +30,7 @@ from sentx_utils.methods.rewriter import (
     rewriting_loss,
     save_rewriter,
 )
-from sentx_utils.profiles import BART_BASE, Profile, Schedule
+from sentx_utils.profiles import Profile, Schedule
 from sentx_utils.tables.columns import cell_of, find_header, fold, named_column, parse_renames
 from sentx_utils.tables.files import Ledger, counted, quoted, read_table
 from sentx_utils.text import normalize
@@ -37,8 +38,8 @@ from sentx_utils.text.passages import LONGEST
 from sentx_utils.training import fit
 
 FEWEST, HELD_OUT, MOST_HELD_OUT, SAMPLES = 20, 0.2, 100, 5
-EPOCHS, BATCH, FEWEST_STEPS = 3, 16, 30
-STEPS = {"smoke": 3, "quick": 240}  # at most; the other profiles finish their epochs
+EPOCHS, BATCH, FEWEST_STEPS = 2, 16, 20
+STEPS = {"smoke": 3, "quick": 120}  # at most; the other profiles finish their epochs
 Pair = tuple[str, str]
 
 
@@ -146,7 +147,7 @@ def train_rewriter(pairs: Pairs, out: Path, profile: Profile) -> str:
         rewriter = Rewriter(rewriter.model, rewriter.tokenizer, Settings(passage=longest))
         rewriter.labels = pairs.labels
     epochs = max(EPOCHS, math.ceil(FEWEST_STEPS * BATCH / len(examples)))
-    schedule = Schedule(epochs, STEPS.get(profile.name), BATCH, 1.5e-3 if new_style else 3e-4)
+    schedule = Schedule(epochs, STEPS.get(profile.name), BATCH, 1e-3 if new_style else 3e-4)
     lengths = [len(rewriter.tokenizer.tokenize(example.request.text)) for example in examples]
 
     def batch_of(rows: list[int]) -> dict[str, torch.Tensor]:
@@ -170,7 +171,7 @@ base_model: {base}
 
 # A rewriter to {labels[0]!r} or {labels[1]!r}
 
-BART-base (Apache 2.0), fine-tuned with LoRA, which is folded in. {origin}
+`{base}`, under its own licence, fine-tuned with LoRA, which is folded in. {origin}
 
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -188,8 +189,8 @@ It carries the biases of BART and of its pairs, and it makes mistakes: read what
 to forge or alter reviews is a misuse.
 """
 _SHIPPED = """It learnt from model-written flips of public reviews, not all
-of which state a licence, and from CEBaB (Abraham et al. 2022) and counterfactual IMDb (Kaushik et
-al. 2020). `sentx_utils/shipped/README.md` credits them all."""
+of which state a licence, among them CEBaB's (Abraham et al. 2022) and counterfactual IMDb's
+(Kaushik et al. 2020). `sentx_utils/shipped/README.md` credits them all."""
 
 
 def export(folder: Path | None, out: Path) -> None:
@@ -198,10 +199,10 @@ def export(folder: Path | None, out: Path) -> None:
     rewriter = load_rewriter(folder or SHIPPED_REWRITER, to_train=True)
     merge_adapters(rewriter.model)
     bart, size = rewriter.model.bart.to("cpu"), rewriter.settings.passage
-    ends = {"decoder_start_token_id": END, "eos_token_id": END}
+    ends = {"decoder_start_token_id": END, "forced_bos_token_id": BEGIN, "eos_token_id": END}
     bart.generation_config = GenerationConfig(pad_token_id=PADDING, max_length=512, **ends)
     card = _CARD.format(
-        base=BART_BASE,
+        base=bart.name_or_path,
         labels=rewriter.labels,
         origin=_SHIPPED if folder is None else "It was trained by its user.",
         size=f"up to about {size} characters" if size else "one sentence",

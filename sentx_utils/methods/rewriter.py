@@ -5,7 +5,7 @@ In order: what it is asked, the network, its batches and loss, decoding, the met
 
 import math
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import islice
@@ -22,10 +22,10 @@ from transformers import AutoTokenizer, BartForConditionalGeneration
 from sentx_utils.data import SHIPPED
 from sentx_utils.data.corpora import LABELS
 from sentx_utils.data.hub import pretrained, revision_of
+from sentx_utils.data.progress import Progress, quietly
 from sentx_utils.errors import SentxError, require_choice
 from sentx_utils.methods import english_sentences, everyday_words, on_raw_text
 from sentx_utils.methods.mask_and_infill import Adapter, merge_adapters, rank_of
-from sentx_utils.profiles import BART_BASE
 from sentx_utils.text import NEGATIONS, Words, detokenize, is_word, normalize
 from sentx_utils.text.passages import Passage, passages
 from sentx_utils.text.rewrites import Change, Option, Rewrite, combine
@@ -57,7 +57,7 @@ class Example:
     broken: bool = False  # the text is ungrammatical, or makes no sense
 
 
-PADDING, END = 1, 2  # BART's numbers for <pad> and </s>
+BEGIN, PADDING, END = 0, 1, 2  # BART's numbers for <s>, <pad> and </s>
 
 
 class CheckedBart(nn.Module):
@@ -134,13 +134,15 @@ def make_batch(tokenizer: Any, examples: Sequence[Example]) -> dict[str, Tensor]
         if answer:
             old, new = tokenizer([text, answer]).input_ids
             touched[row, : len(old)], starts[row, : len(new)] = edit_marks(old, new)
+    so_far = torch.cat([start, answer_ids[:, :-1]], dim=1)
+    answer_ids[:, 0] = PADDING  # <s> is always given, so it need not be learnt
     verdicts = [[example.wrong, example.broken] for example in examples]
     return {
         "ids": ids,  # (batch, pieces)
         "touched": touched,  # (batch, pieces)
         "verdicts": torch.tensor(verdicts, dtype=torch.float),  # (batch, 2)
         "answered": torch.tensor([answer != "" for answer in answers]),  # (batch,)
-        "so_far": torch.cat([start, answer_ids[:, :-1]], dim=1),  # the answer, one place late
+        "so_far": so_far,  # the answer, one place late
         "answers": answer_ids,  # (batch, written)
         "starts": starts,  # (batch, written)
     }
@@ -166,7 +168,8 @@ def rewriting_loss(model: CheckedBart, batch: dict[str, Tensor]) -> dict[str, Te
         marking = F.binary_cross_entropy_with_logits(wrong[known], batch["touched"][known])
         logits = model.write(batch["ids"][rows], states[rows], batch["so_far"][rows])
         writing = writing_loss(logits, batch["answers"][rows], batch["starts"][rows])
-    return {"loss": writing + marking + checking, "writing": writing, "checking": checking}
+    loss = writing + marking + checking / 4  # one verdict a row is a far noisier lesson
+    return {"loss": loss, "writing": writing, "checking": checking}
 
 
 class _Decoder:
@@ -237,7 +240,8 @@ def decode(
     sources = [row[: row.index(END) + 1] for row in ids.tolist()]
     limits = [len(source) * 3 // 2 + 10 for source in sources]
     decoder, blocks = _Decoder(bart, ids, states, max(limits) + drafted), bool(blocked.any())
-    written, at, log_p = [[END] for _ in sources], [0] * len(ids), [0.0] * len(ids)
+    written, at, log_p = [[END, BEGIN] for _ in sources], [1] * len(ids), [0.0] * len(ids)
+    decoder.step(ids.new_full((len(ids), 1), END), ids.new_zeros(len(ids), 1))
     live, pushed, steers = list(range(len(ids))), pushes.tolist(), bool((pushes > 0).any())
     while live:
         size = max(1, drafted // len(live))
@@ -276,6 +280,7 @@ def decode(
 
 
 _ROWS = 32  # that are read or decoded together
+_TASKS = 96  # that are seen through to the end together
 _MOST_PIECES = 660  # more than a passage has, and few enough for its rewrite to fit BART's window
 _TINY = 1e-4
 _HARDER = 4.0  # what a second try adds to the push
@@ -329,10 +334,22 @@ class Rewriter:
     tokenizer: Any
     settings: Settings = Settings()
     labels: list[str] = field(default_factory=lambda: list(LABELS))
+    memory: dict[tuple[int, ...], Tensor] | None = None  # the encoder's states, by a text's pieces
 
     def using(self, **settings: Any) -> "Rewriter":
         """The same model, with some settings changed."""
         return replace(self, settings=replace(self.settings, **settings))
+
+    def _read(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """As the model's `read`. With a `memory`, what was checked is not encoded again."""
+        if self.memory is None:
+            return self.model.read(ids)
+        texts = [tuple(row[row != PADDING].tolist()) for row in ids]
+        if any(text not in self.memory for text in texts):
+            for text, own in zip(texts, self.model.read(ids)[0], strict=True):
+                self.memory[text] = own[: len(text)]
+        states = pad_sequence([self.memory[text] for text in texts], batch_first=True)
+        return states, self.model.checker(states).float()
 
     def _in_batches(
         self,
@@ -361,7 +378,7 @@ class Rewriter:
         """The probabilities that an opinion leans the wrong way, and that the text is broken."""
 
         def work(ids: Tensor, inside: Tensor, _: list[int]) -> list[Any]:
-            return pooled(self.model.read(ids)[1], (ids != PADDING) & ~inside).sigmoid().tolist()
+            return pooled(self._read(ids)[1], (ids != PADDING) & ~inside).sigmoid().tolist()
 
         return self._in_batches(requests, spared, work, tight=True)
 
@@ -385,7 +402,7 @@ class Rewriter:
                     firsts = self.tokenizer(forms, add_special_tokens=False).input_ids
                     blocked[n, [pieces[0] for pieces in firsts]] = True
                 blocked[n, ids[n].tolist()] = False
-            states, by_piece = self.model.read(ids)
+            states, by_piece = self._read(ids)
             pushes = (push * by_piece[..., 0].sigmoid()).masked_fill(inside, _HOLD)
             found = decode(self.model.bart, ids, states, pushes, blocked.to(ids.device))
             return [(self.tokenizer.decode(own, skip_special_tokens=True), p) for own, p in found]
@@ -517,6 +534,19 @@ def read_passages(
     ]
 
 
+def _options(rewriter: Rewriter, tasks: Sequence[Task], others: int) -> Iterator[list[Option]]:
+    """Each task's best rewrite, and then some others. A few tasks at a time share a memory."""
+    progress = Progress("Rewriter", len(tasks))
+    for start in range(0, len(tasks), _TASKS):
+        own, some = replace(rewriter, memory={}), tasks[start : start + _TASKS]
+        with quietly():
+            best = own.best(some)
+            rest = own.others(some, best, others)
+        progress.update(start + len(some))
+        for first, more in zip(best, rest, strict=True):
+            yield [Option(c.edits, own.confidence(c), n) for n, c in enumerate([first, *more])]
+
+
 def explain_with(
     rewriter: Rewriter,
     texts: Sequence[str],
@@ -533,11 +563,7 @@ def explain_with(
     # Stars and advice follow from a whole review, and not from one subject.
     split = read_passages(texts, 0 if about else rewriter.settings.passage, keep)
     tasks = [Task(passage, to, about) for group in split for passage in group]
-    best = rewriter.best(tasks)
-    options = (
-        [Option(one.edits, rewriter.confidence(one), n) for n, one in enumerate([first, *rest])]
-        for first, rest in zip(best, rewriter.others(tasks, best, alternatives), strict=True)
-    )
+    options = _options(rewriter, tasks, alternatives)
     found = [
         combine(text, list(islice(options, len(group))), alternatives)
         for text, group in zip(texts, split, strict=True)
@@ -561,10 +587,11 @@ _KIND, _TITLE = "rewriter", "rewriter model"
 
 def save_rewriter(folder: Path, rewriter: Rewriter) -> None:
     """Write a new folder, in half precision. It holds only the weights that train."""
+    name = rewriter.model.bart.name_or_path
     info = {
         "labels": rewriter.labels,
-        "bart": BART_BASE,
-        "bart_revision": revision_of(BART_BASE),
+        "bart": name,
+        "bart_revision": revision_of(name),
         "adapter_rank": rank_of(rewriter.model),
         "settings": asdict(rewriter.settings),
     }
@@ -583,6 +610,11 @@ def load_rewriter(folder: Path = SHIPPED_REWRITER, to_train: bool = False) -> Re
         for part, weight in trainable(model).items():
             weight.data.copy_(artifact.tensors[part].reshape(weight.shape))
     if not to_train:
-        merge_adapters(model)
+        inner: Any = model.bart.model
+        for layer in (*inner.encoder.layers, *inner.decoder.layers):  # in turn, to spare memory
+            merge_adapters(layer)
+            hardware.for_decoding(layer)
         hardware.for_decoding(model)
-    return Rewriter(model, pretrained(AutoTokenizer, name), settings, labels)
+    tokenizer = pretrained(AutoTokenizer, name)
+    tokenizer.split_special_tokens = True  # a user's "<mask>" is text
+    return Rewriter(model, tokenizer, settings, labels)

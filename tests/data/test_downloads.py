@@ -22,7 +22,7 @@ from sentx_utils.data import hub, published, sources
 from sentx_utils.data.corpora import load_corpus
 from sentx_utils.data.sources import Source, Unavailable, fetch
 from sentx_utils.methods.edit_search.train import SHIPPED_SEARCH, load_search
-from sentx_utils.profiles import BART_BASE, BERT_BASE
+from sentx_utils.profiles import BART_LARGE, BERT_BASE
 from sentx_utils.training import folders
 
 CONTENT = b"hello\n"
@@ -221,7 +221,7 @@ def test_the_hub_is_asked_for_the_pin_then_for_main_and_its_faults_are_named(tmp
     assert "(no whole answer)" in found["half"][0]
     assert "Xet transfer of test/xet failed; set HF_HUB_DISABLE_XET=1" in found["xet"][0]
     assert found["cured"] == 40
-    assert found["default"].startswith(f"Could not get {BART_BASE} from the Hugging Face hub")
+    assert found["default"].startswith(f"Could not get {BART_LARGE} from the Hugging Face hub")
     assert found["search"].startswith(f"Could not get {BERT_BASE} from the Hugging Face hub")
 
 

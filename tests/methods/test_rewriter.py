@@ -6,9 +6,10 @@ import shutil
 
 import pytest
 import torch
-from edited_reviews import Flip, Review, crowd_examples
+from checker import fitted
+from eight_bits import use_eight_bits
 from pytest import approx
-from review_flips import ReviewFlip, review_flips
+from review_flips import ReviewFlip, judged_examples, review_flips
 from rewriter_examples import subject_examples, subject_lessons, without
 from transformers import (
     AutoModelForCausalLM,
@@ -27,6 +28,7 @@ from sentx_utils.data import SHIPPED
 from sentx_utils.data.hub import pretrained
 from sentx_utils.evaluation.judges import sst_judge
 from sentx_utils.lessons import course
+from sentx_utils.methods.mask_and_infill import Adapter
 from sentx_utils.methods.pairs import (
     joined,
     lessons,
@@ -107,15 +109,6 @@ def test_a_subject_line_gives_each_flip_and_each_subject_to_spare():
     assert all(e.request.about and e.answer != e.request.text for e in shipped)
 
 
-def test_a_workers_flip_gives_each_edited_sentence_in_both_directions():
-    before = Review(0, "We came at noon. The soup was cold. Bye now.", "negative", {})
-    after = Review(1, "We came at noon. The soup was hot. What a fine view!", "positive", {})
-    assert crowd_examples([Flip(before, after, "positive", "food")]) == [
-        Example(Request("The soup was cold.", "positive", "food"), True, "The soup was hot."),
-        Example(Request("The soup was hot.", "negative", "food"), True, "The soup was cold."),
-    ]
-
-
 def test_half_a_review_is_flipped_clause_by_clause():
     edits = [(0, 1, "Good"), (2, 3, "and"), (3, 4, "hot"), (6, 8, "kept it.")]
     flip = ReviewFlip("Bad tea but cold milk. I returned it.", "positive", edits)
@@ -127,7 +120,40 @@ def test_half_a_review_is_flipped_clause_by_clause():
 
 def test_every_stored_flip_finds_its_review_and_none_is_of_an_unseen_kind(yelp):
     reviews = {flip.review for flip in review_flips()}
-    assert len(reviews) > 4500 and not any(reviews & whole_reviews(k).keys() for k in UNSEEN)
+    assert len(reviews) > 7400 and not any(reviews & whole_reviews(k).keys() for k in UNSEEN)
+
+
+def test_a_judged_flip_teaches_the_checker_alone(yelp):
+    kinds = {(e.wrong, e.broken, e.answer) for e in judged_examples()}
+    assert kinds == {(wrong, broken, "") for wrong in (False, True) for broken in (False, True)}
+
+
+def test_eight_bits_are_close_both_ways_though_one_feature_dwarfs_the_rest():
+    torch.manual_seed(0)
+    layer, x = Adapter(torch.nn.Linear(64, 32), rank=1), torch.randn(4, 9, 64)
+    x[..., 0] += 300
+    x.requires_grad = True
+
+    def both_ways():
+        y = layer(x)
+        return y - y.mean((0, 1)), *torch.autograd.grad((y * torch.arange(32)).sum(), x)
+
+    exact = both_ways()
+    use_eight_bits(layer, lambda: layer(x))
+    for rounded, right in zip(both_ways(), exact, strict=True):
+        assert 0 < (rounded - right).norm() < 0.05 * right.norm()
+
+
+def test_a_fitted_checker_finds_the_share_of_each_kind_of_text():
+    """With one piece to a text and no penalty, it is a logistic regression: 1 in 4, and 3 in 4."""
+    kinds = [(5.0, [1.0, 0.0])] + [(5.0, [0.0, 1.0])] * 3
+    kinds += [(9.0, [1.0, 0.0])] * 3 + [(9.0, [0.0, 1.0])]
+    rows = [{"states": [[x]], "verdicts": y, "touched": y[:1], "answered": True} for x, y in kinds]
+    checker = torch.nn.Linear(1, 2)
+    rows = [{name: torch.tensor(part) for name, part in row.items()} for row in rows]
+    checker.load_state_dict(fitted(checker, rows, penalty=0.0))
+    found = checker(torch.tensor([[5.0], [9.0]])).sigmoid().flatten().tolist()
+    assert found == approx([0.25, 0.75, 0.75, 0.25], abs=0.01)
 
 
 def test_a_held_out_sentence_is_neither_read_nor_written():
@@ -150,20 +176,22 @@ def test_the_loss_of_a_case_worked_by_hand(tiny):
     short = Example(Request("Bad", "positive"), wrong=True, answer="Good")
     long = Example(Request("It is good", "positive"), wrong=False, broken=True)
     batch = make_batch(tokenizer, [short, long])
-    assert batch["so_far"][0].tolist() == [2, *batch["answers"][0, :-1].tolist()]
+    good = tokenizer.convert_tokens_to_ids("Good")
+    assert batch["so_far"][0].tolist() == [2, 0, good]
+    assert batch["answers"][0].tolist() == [1, good, 2]  # <s> is given, so it is padding
     # The untrained checker gives -3 for each piece, so the odds are pieces / e³: 6 and 8 pieces.
     p, q = (n / (n + math.exp(3)) for n in (6, 8))
     checking = -(math.log(p) + math.log(1 - p) + math.log(1 - q) + math.log(q)) / 4
     alone = tokenizer("Bad", "positive", return_tensors="pt").input_ids
-    answer = batch["answers"][:1]  # <s> Good </s>, where "Good" starts an edit and counts twice
+    answer = torch.tensor([[0, good, 2]])  # "Good" starts an edit, and counts twice
     logs = model.bart(alone, labels=answer).logits.log_softmax(2)[0, [0, 1, 2], answer[0]]
-    writing = -(logs[0] + 2 * logs[1] + logs[2]).item() / 4
+    writing = -(2 * logs[1] + logs[2]).item() / 3
     s = 1 / (1 + math.exp(3))  # each piece's probability; of the first row's 6, "Bad" is touched
     marking = -(math.log(s) + 5 * math.log(1 - s)) / 6
     losses = rewriting_loss(model, batch)
     assert losses["checking"].item() == approx(checking, abs=1e-5)
     assert losses["writing"].item() == approx(writing, abs=1e-4)
-    assert losses["loss"].item() == approx(writing + marking + checking, abs=1e-4)
+    assert losses["loss"].item() == approx(writing + marking + checking / 4, abs=1e-4)
 
 
 def test_marks_fall_on_a_swap_a_deletion_and_an_insertion():
@@ -318,7 +346,7 @@ def test_a_saved_rewriter_is_found_by_its_kind_and_the_shipped_one_fits(tmp_path
     assert transfer(text, "positive", model=tmp_path / "shy", strength=1) == transfer(
         text, "positive"
     )
-    assert 1e6 < sum(path.stat().st_size for path in SHIPPED_REWRITER.iterdir()) <= 10e6
+    assert 1e6 < sum(path.stat().st_size for path in SHIPPED_REWRITER.iterdir()) <= 20e6
 
 
 def test_a_readers_rewriter_is_saved_at_its_own_rank_unless_its_code_differs(smoke, empty_home):
@@ -327,6 +355,7 @@ def test_a_readers_rewriter_is_saved_at_its_own_rank_unless_its_code_differs(smo
     course.save(smoke, "rewriter", rewriter)
     folder = course.folder_of(smoke, "rewriter")
     assert folders.read(folder).info["adapter_rank"] == 2
+    assert load_rewriter(folder).model.bart.name_or_path == BART_BASE  # not the shipped one's base
     shutil.rmtree(folder)
     model.write = lambda *inputs: -CheckedBart.write(model, *inputs)
     course.save(smoke, "rewriter", rewriter)
@@ -374,11 +403,26 @@ def test_drafts_change_nothing_but_the_number_of_passes(monkeypatch):
         with torch.no_grad():
             states, _ = rewriter.model.read(batch["ids"])
             logs = rewriter.model.write(batch["ids"], states, batch["so_far"]).log_softmax(2)
-        assert torch.equal(logs.argmax(2), batch["answers"])  # so it is the greedy rewrite
-        assert log_p == approx(logs.amax(2).sum().item(), abs=1e-2)
+        assert torch.equal(logs.argmax(2)[:, 1:], batch["answers"][:, 1:])  # so it is greedy
+        assert log_p == approx(logs[:, 1:].amax(2).sum().item(), abs=1e-2)
     rewriter.model.bart.lm_head.register_forward_hook(lambda *_: passes.append(1))
     [(alone, _)] = rewriter.write(requests[1:2])
     assert alone == together[1][0] and len(passes) < 0.7 * len(rewriter.tokenizer.tokenize(alone))
+
+
+def test_a_memory_changes_nothing_but_how_often_the_encoder_runs(tiny):
+    plain, requests, runs = Rewriter(*tiny), [Request(text, "positive") for text in TEXTS], []
+    expected, rewriter = plain.write(requests), Rewriter(*tiny, memory={})
+    with plain.model.bart.model.encoder.register_forward_hook(lambda *_: runs.append(1)):
+        rewriter.check(requests[::-1])
+        assert rewriter.write(requests) == [(text, approx(p, abs=1e-2)) for text, p in expected]
+    assert len(runs) == 1
+
+
+def test_the_name_of_a_special_piece_is_text():
+    text = "The &lt;mask&gt; and &lt;/s&gt; keys are awful."
+    assert transfer(text, "positive").startswith("The &lt;mask&gt; and &lt;/s&gt; keys")
+    assert "awful" not in transfer("The keys are awful.", "positive", about="<mask> keys")
 
 
 def test_an_export_gives_the_same_greedy_rewrites_with_transformers_alone(tmp_path, monkeypatch):
