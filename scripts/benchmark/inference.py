@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -160,6 +161,8 @@ def rewriting(_: Corpus) -> dict[str, Any]:
     whole([Request("Bad.", "positive")])  # loads it
     speeds = {"`transfer()`, with its checks and second tries": _reviews_a_second(whole, some)}
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    pages = int(Path("/proc/self/statm").read_text(encoding="ascii").split()[2])
+    mapped = pages * resource.getpagesize() / 1024 / 1e6
     speeds["Our greedy decoding"] = _reviews_a_second(load_rewriter().write, some)
 
     plain = load_rewriter(to_train=True)
@@ -177,16 +180,18 @@ def rewriting(_: Corpus) -> dict[str, Any]:
         speeds["Our greedy decoding, in int8"] = _reviews_a_second(plain.write, some)
     chat = pretrained(AutoModelForCausalLM, LARGE_CHAT).to(hardware.device(), hardware.dtype())
     tokenizer, started = pretrained(AutoTokenizer, LARGE_CHAT), time.process_time()
-    reply(chat, tokenizer, [conversation(some[0], SHOTS)])
+    for request in some[:ALONE]:
+        reply(chat, tokenizer, [conversation(request, SHOTS)])
     table: dict[str, Any] = speeds | {
-        CHAT: {"one at a time": 1 / (time.process_time() - started), "together": None}
+        CHAT: {"one at a time": ALONE / (time.process_time() - started), "together": None}
     }
     rows = {
         name: {f"reviews a minute, {how}": rate and 60 * rate for how, rate in row.items()}
         for name, row in table.items()
     }
-    counts = f"{ALONE} unseen dev reviews alone (the chat model: 1), and {TOGETHER} together"
-    caption = f"{counts}; CPU time; `transfer()` took {peak:.1f} GB; {hardware.describe()}"
+    counts = f"{ALONE} unseen dev reviews alone, and {TOGETHER} together"
+    memory = f"{peak:.1f} GB, of which {mapped:.1f} is mapped files"
+    caption = f"{counts}; CPU time; `transfer()` took {memory}; {hardware.describe()}"
     return {"rows": rows, "caption": caption}
 
 

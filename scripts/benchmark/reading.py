@@ -14,7 +14,7 @@ from sentx_utils.errors import SentxError
 FOLDER = SHIPPED / "reading"
 ACCEPTABLE, SET_ASIDE, CHANGED, UNCHANGED = "acceptable", "set aside", "changed", "unchanged"
 CHAT, EARLIER = "Chat model, 1.7B", "Sentence-level rewriter"  # their rows
-SMALL = "Rewriter on BART-base"
+SMALL, UNCORRECTED = "Rewriter on BART-base", "Rewriter before corrections"
 VERDICTS = {
     "A": ACCEPTABLE,
     "N": "not flipped",

@@ -38,8 +38,9 @@ from sentx_utils.training import hardware
 
 TITLES = {name: entry.title for name, entry in REGISTRY.items()}
 TITLES |= {"chat": reading.CHAT, "human": HUMAN}
-# These two's outputs come from clones, at the commits that docs/results.md names.
+# These three's outputs come from clones, at the commits that docs/results.md names.
 SHEETED = TITLES | {"earlier": reading.EARLIER, "small": reading.SMALL}
+SHEETED |= {"uncorrected": reading.UNCORRECTED}
 WHOLE_SHOTS = {  # model-written; for the unseen reviews, the chat model is shown these too
     Request(
         "Two stars. The lamp is dim and it flickers, so it is going back. Get the other brand.",

@@ -57,12 +57,12 @@ class ReviewFlip:
 
 
 @cache
-def _reviews() -> dict[str, str]:
+def reviews() -> dict[str, str]:
     return {key_of(text): text for kind in SEEN for text in whole_reviews(kind) | excerpts(kind)}
 
 
 def _flip(row: dict[str, str]) -> ReviewFlip:
-    return ReviewFlip(_reviews()[row["review"]], row["to"], json.loads(row["edits"]))
+    return ReviewFlip(reviews()[row["review"]], row["to"], json.loads(row["edits"]))
 
 
 def review_flips() -> list[ReviewFlip]:

@@ -1,8 +1,9 @@
-"""Train the shipped rewriter, in three stages that are kept in WORK and resume after a kill.
+"""Train the shipped rewriter, in four stages that are kept in WORK and resume after a kill.
 
 The first learns mostly from sentences, which are cheap and dense in edits. The second learns mostly
-from whole reviews, and leaves snapshots. The third fits the checker alone. `ship_rewriter.py` does
-the rest. On a CPU, start one process for each core, as docs/development.md shows.
+from whole reviews, and leaves snapshots. The third fits the checker alone. In the fourth, the decoder
+learns from corrections of its own drafts. `ship_rewriter.py` does the rest. On a CPU, start one
+process for each core, as docs/development.md shows.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # which says what
 import rewriter_examples as more
 from cases import held_out
 from checker import encoded, fitted
+from corrections import corrections, stressing_mends
 from eight_bits import use_eight_bits
 from review_flips import (
     HELD_OUT,
@@ -53,6 +56,8 @@ from sentx_utils.training import fit, hardware
 
 SENTENCES = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
 REVIEWS = Schedule(epochs=1, max_steps=600, batch_size=20, learning_rate=7e-4)
+ROUND = Schedule(epochs=1, max_steps=None, batch_size=16, learning_rate=5e-4)
+ROUNDS = 3  # of corrections
 COMMONEST = 4000  # new pieces, which stay in the softmax of every training step
 EARLY = 600  # whole reviews that the first stage takes
 POINTS = (0.0, 0.275, 0.55)  # of the learning curve, as shares of the steps
@@ -95,12 +100,35 @@ def checker_stage() -> dict[str, list[Example]]:
     return {
         "broken sentences": part([e for e in sentences if e.broken], 0, 600),
         "sound sentences": part([e for e in sentences if not e.broken], 0, 1700),
+        "facts and quiet opinions": more.leaning_examples(),
         "half flips": part(more.half_flipped_lines(), 0, 400),
         "consequences": list(dict.fromkeys(consequence_examples())),
         "real sentences, one subject": part(more.real_subject_examples(), 0, 250),
         "judged flips": part(judged_examples(), 0, 350),
         "flips of whole reviews": part(review_examples(flips[::20]), 0, 350),
     }
+
+
+def correction_stage(turn: int) -> dict[str, list[Example]]:
+    """With a few of the earlier examples, lest it forget them. The last round revises all mends."""
+    earlier = [one for n in range(1, turn) for one in corrections(n) if one.answer != one.draft]
+
+    def some(examples: Sequence[Example], count: int) -> list[Example]:
+        return random.Random(turn).sample([e for e in examples if e.answer], count)
+
+    return {
+        "corrections": [*corrections(turn), *(earlier if turn == ROUNDS else ())],
+        "real sentences, one subject": some(more.real_subject_examples(), 150),
+        "lines, one subject": some(more.subject_examples(), 100),
+        "lines": some(written_examples(), 100),
+        "consequences": some(consequence_examples(), 100),
+    }
+
+
+def together() -> None:
+    """Wait for the other processes."""
+    if hardware.processes()[1] > 1:
+        torch.distributed.barrier()
 
 
 def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, end: Path) -> None:
@@ -114,14 +142,15 @@ def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, e
     new = Counter(p for a, b in zip(read, written, strict=True) for p in set(b) - set(a))
     always = torch.tensor([0, PADDING, *(piece for piece, _ in new.most_common(COMMONEST))])
     steps = schedule.max_steps or math.ceil(len(examples) / schedule.batch_size)
-    stops = {round(share * steps): end.with_name(f"{end.name}-{share}") for share in POINTS}
+    points = POINTS if schedule == REVIEWS else ()
+    stops = {round(share * steps): end.with_name(f"{end.name}-{share}") for share in points}
 
     def save(folder: Path | None) -> None:
         if folder and not folder.exists() and hardware.processes()[0] == 0:
             save_rewriter(folder, rewriter)
 
     def batch_of(rows: list[int]) -> dict[str, torch.Tensor]:
-        batch = make_batch(tokenizer, [examples[row] for row in rows])
+        batch = stressing_mends(tokenizer, [examples[row] for row in rows])
         scored = torch.cat([always, batch["ids"].flatten(), batch["answers"].flatten()]).unique()
         return batch | {"scored": scored, "answers": torch.searchsorted(scored, batch["answers"])}
 
@@ -140,8 +169,19 @@ def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, e
     with resumable("rewriter", str(end.resolve()), astuple(schedule)) as checkpoints:
         fit(model, loss, batch_of, lengths, schedule, "Rewriter", checkpoints=checkpoints)
         save(end)
-        if hardware.processes()[1] > 1:
-            torch.distributed.barrier()
+        together()
+
+
+def corrected(work: Path) -> list[Path]:
+    """The model before the first round of corrections, and after each."""
+    return [work / "checked", *(work / f"corrected{turn + 1}" for turn in range(ROUNDS))]
+
+
+def for_its_decoder(folder: Path) -> Rewriter:
+    """No gradient will reach the encoder or the checker, so their verdicts stay as they are."""
+    rewriter = load_rewriter(folder, to_train=True)
+    vars(rewriter.model)["read"] = torch.no_grad()(rewriter.model.read)
+    return rewriter
 
 
 def main(work: Path) -> None:
@@ -167,6 +207,10 @@ def main(work: Path) -> None:
         rows, checker = encoded(rewriter, examples_of(checker_stage())), rewriter.model.checker
         checker.load_state_dict(fitted(checker, rows))
         save_rewriter(work / "checked", rewriter)
+    for turn, (start, end) in enumerate(pairwise(corrected(work)), 1):
+        together()
+        if not end.exists():
+            train(for_its_decoder(start), examples_of(correction_stage(turn)), ROUND, end)
 
 
 if __name__ == "__main__":

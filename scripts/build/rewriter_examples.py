@@ -9,6 +9,9 @@ which has no edits.
 A line is `source || subject + answer || subject - answer`, where the sign is the target, and the
 answer "=" means that the source must stay as it is. `subjects.tsv` has more, of real sentences,
 stored as in `flips.tsv`; a sentence with no edits must stay.
+
+`leanings.txt` has model-written sentences for the checker, each after its sign: "=" for a fact that
+may sound like an opinion, and "+" or "-" for an opinion that may sound like a fact.
 """
 
 import csv
@@ -32,6 +35,7 @@ from sentx_utils.text import detokenize
 
 HERE = Path(__file__).parent
 FLIPS, SUBJECTS, REAL_SUBJECTS = HERE / "flips.tsv", HERE / "subjects.txt", HERE / "subjects.tsv"
+LEANINGS = HERE / "leanings.txt"
 _TARGETS = {"+": "positive", "-": "negative"}
 Edit = tuple[int, int, str]
 LINKS = {"and", "but", "&", "yet", "though"}
@@ -140,6 +144,17 @@ def subject_lessons(line: str, rng: random.Random) -> Iterator[Example]:
 def subject_examples(seed: int = 0) -> list[Example]:
     rng, lines = random.Random(seed), SUBJECTS.read_text(encoding="utf-8").splitlines()
     return [example for line in lines for example in subject_lessons(line, rng)]
+
+
+def leaning_examples() -> list[Example]:
+    examples, rng = [], random.Random(0)
+    for line in LEANINGS.read_text(encoding="utf-8").splitlines():
+        own, text = _TARGETS.get(line[0]), as_read(line[2:])
+        if own:
+            examples.append(Example(Request(text, opposite(own)), wrong=True))
+        if not own or rng.random() < 0.3:
+            examples.append(Example(Request(text, own or rng.choice(LABELS)), wrong=False))
+    return examples
 
 
 def half_flipped_lines() -> list[Example]:

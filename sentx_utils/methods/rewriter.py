@@ -180,7 +180,8 @@ class _Decoder:
 
     def __init__(self, bart: Any, ids: Tensor, states: Tensor, longest: int) -> None:
         self.net, self.head = bart.model.decoder, bart.lm_head
-        self.heads, self.real = bart.config.decoder_attention_heads, (ids != PADDING)[:, None, None]
+        self.heads = bart.config.decoder_attention_heads
+        self.real = [(ids != PADDING)[:, None, None]]
         across = [layer.encoder_attn for layer in self.net.layers]
         self.read = [[self._split(f(states)) for f in (one.k_proj, one.v_proj)] for one in across]
         shape = (len(ids), self.heads, longest, states.shape[2] // self.heads)
@@ -204,15 +205,16 @@ class _Decoder:
                 new = self._split(f(x))  # it overwrites what a refused draft left there
                 kept.scatter_(2, places[:, None, :, None].expand_as(new), new)
             x = layer.self_attn_layer_norm(x + self._attend(layer.self_attn, x, own, earlier))
-            x = x + self._attend(layer.encoder_attn, x, read, self.real)
+            x = x + self._attend(layer.encoder_attn, x, read, *self.real)
             x = layer.encoder_attn_layer_norm(x)
             x = layer.final_layer_norm(x + layer.fc2(layer.activation_fn(layer.fc1(x))))
         return self.head(x).float()
 
-    def keep(self, rows: list[int]) -> None:
-        self.real = self.real[rows]
-        for pair in (*self.read, *self.own):
-            pair[:] = [tensor[rows] for tensor in pair]
+    def drop(self, row: int) -> None:
+        """The last row takes this one's place, so that no other is copied."""
+        for tensors in (self.real, *self.read, *self.own):
+            for n, tensor in enumerate(tensors):
+                tensor[row], tensors[n] = tensor[-1], tensor[:-1]
 
 
 def _place_after(source: list[int], written: list[int], at: int) -> int:
@@ -224,7 +226,7 @@ def _place_after(source: list[int], written: list[int], at: int) -> int:
     return min(at + 1, len(source) - 1)
 
 
-DRAFTED = 16  # a CPU takes about as long over this many pieces at once as over one
+DRAFTED = 6  # a CPU takes about as long over this many pieces at once as over one
 _STUTTER = 3.0
 
 
@@ -271,15 +273,15 @@ def decode(
                     at[r] = _place_after(sources[r], written[r], at[r])
                     break
                 at[r] += 1
-        ended = [written[r][-1] == END or len(written[r]) == limits[r] for r in live]
-        if any(ended):
-            going = [n for n, done in enumerate(ended) if not done]
-            decoder.keep(going)
-            live = [live[n] for n in going]
+        for n, r in reversed(list(enumerate(live))):
+            if written[r][-1] == END or len(written[r]) == limits[r]:
+                decoder.drop(n)
+                live[n] = live[-1]
+                live.pop()
     return list(zip(written, log_p, strict=True))
 
 
-_ROWS = 32  # that are read or decoded together
+_ROWS = 16  # that are read or decoded together
 _TASKS = 96  # that are seen through to the end together
 _MOST_PIECES = 660  # more than a passage has, and few enough for its rewrite to fit BART's window
 _TINY = 1e-4

@@ -7,6 +7,7 @@ import shutil
 import pytest
 import torch
 from checker import fitted
+from corrections import Correction, corrections, stressing_mends
 from eight_bits import use_eight_bits
 from pytest import approx
 from review_flips import ReviewFlip, judged_examples, review_flips
@@ -25,6 +26,7 @@ from sentx_utils import SentxError, explain, transfer
 from sentx_utils.api import METHODS
 from sentx_utils.commands import main
 from sentx_utils.data import SHIPPED
+from sentx_utils.data.corpora import bare
 from sentx_utils.data.hub import pretrained
 from sentx_utils.evaluation.judges import sst_judge
 from sentx_utils.lessons import course
@@ -126,6 +128,27 @@ def test_every_stored_flip_finds_its_review_and_none_is_of_an_unseen_kind(yelp):
 def test_a_judged_flip_teaches_the_checker_alone(yelp):
     kinds = {(e.wrong, e.broken, e.answer) for e in judged_examples()}
     assert kinds == {(wrong, broken, "") for wrong in (False, True) for broken in (False, True)}
+
+
+def test_every_correction_finds_its_text_and_none_is_of_an_unseen_kind(yelp):
+    found = [one for turn in (1, 2, 3) for one in corrections(turn)]
+    assert 4000 < sum(one.answer != one.draft for one in found) < len(found)
+    unseen = {bare(text) for kind in UNSEEN for text in whole_reviews(kind)}
+    assert unseen.isdisjoint(bare(one.request.text) for one in found)
+
+
+def test_a_piece_that_starts_a_mend_weighs_most(tiny):
+    request = Request("Bad tea and cold milk", "positive")
+    answer = "Good tea and hot milk"
+    examples = [Correction(request, True, answer, draft="Good tea but loud milk")]
+    examples += [Correction(request, True, answer, draft="Good tea and cold milk")]
+    examples += [Correction(request, True, answer, draft=answer), Example(request, True, answer)]
+    assert stressing_mends(tiny[1], examples)["starts"][:, 1:-1].tolist() == [
+        [1, 0, 2, 1, 0],
+        [1, 0, 0, 3, 0],
+        [1, 0, 0, 1, 0],
+        [1, 0, 0, 1, 0],
+    ]
 
 
 def test_eight_bits_are_close_both_ways_though_one_feature_dwarfs_the_rest():
