@@ -1,9 +1,10 @@
 """The rewriter's own drafts, as a large model corrected them.
 
-A row of `corrections.tsv` has a real text's hash, its target, any subject, and the round that
-learns from it. Then come the edits that make the draft, and the model-written edits that mend it,
-both as in `review_flips.tsv`. A draft with no mends was acceptable. The corrector was asked to mend
-every fault, and to keep the draft's wording wherever it was sound.
+A row of `corrections.tsv` has a real text's hash, its target, any subject, and its round: each
+round was drafted by a model that had learnt from those before. Then come the edits that make the
+draft, and the model-written edits that mend it, both as in `review_flips.tsv`. A draft with no
+mends was acceptable. The corrector was asked to mend every fault, and to keep the draft's wording
+wherever it was sound.
 """
 
 import json
@@ -28,10 +29,10 @@ class Correction(Example):
     draft: str = ""
 
 
-def corrections(turn: int) -> list[Correction]:
+def corrections() -> list[Correction]:
     texts, rng, found = reviews() | training_sentences(), random.Random(0), []
     for row in rows_of(CORRECTIONS):
-        if int(row["round"]) == turn and (row["mends"] != "[]" or rng.random() < ACCEPTED):
+        if row["mends"] != "[]" or rng.random() < ACCEPTED:
             request = Request(applied(texts[row["text"]], []), row["to"], row["about"])
             draft = applied(request.text, json.loads(row["draft"]))
             answer = applied(draft, json.loads(row["mends"]))

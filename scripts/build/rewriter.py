@@ -1,9 +1,9 @@
 """Train the shipped rewriter, in four stages that are kept in WORK and resume after a kill.
 
 The first learns mostly from sentences, which are cheap and dense in edits. The second learns mostly
-from whole reviews, and leaves snapshots. The third fits the checker alone. In the fourth, the decoder
-learns from corrections of its own drafts. `ship_rewriter.py` does the rest. On a CPU, start one
-process for each core, as docs/development.md shows.
+from whole reviews, and leaves snapshots. The third fits the checker alone. In the fourth, the
+decoder learns from corrections of its own drafts. `ship_rewriter.py` does the rest. On a CPU, start
+one process for each core, as docs/development.md shows.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +55,7 @@ from sentx_utils.training import fit, hardware
 
 SENTENCES = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
 REVIEWS = Schedule(epochs=1, max_steps=600, batch_size=20, learning_rate=7e-4)
-ROUND = Schedule(epochs=1, max_steps=None, batch_size=16, learning_rate=5e-4)
-ROUNDS = 3  # of corrections
+CORRECTING = Schedule(epochs=2, max_steps=600, batch_size=16, learning_rate=5e-4)
 COMMONEST = 4000  # new pieces, which stay in the softmax of every training step
 EARLY = 600  # whole reviews that the first stage takes
 POINTS = (0.0, 0.275, 0.55)  # of the learning curve, as shares of the steps
@@ -109,19 +107,18 @@ def checker_stage() -> dict[str, list[Example]]:
     }
 
 
-def correction_stage(turn: int) -> dict[str, list[Example]]:
-    """With a few of the earlier examples, lest it forget them. The last round revises all mends."""
-    earlier = [one for n in range(1, turn) for one in corrections(n) if one.answer != one.draft]
+def correction_stage() -> dict[str, list[Example]]:
+    """With a few of the earlier examples, lest it forget them."""
 
     def some(examples: Sequence[Example], count: int) -> list[Example]:
-        return random.Random(turn).sample([e for e in examples if e.answer], count)
+        return part([e for e in examples if e.answer], 0, count)
 
     return {
-        "corrections": [*corrections(turn), *(earlier if turn == ROUNDS else ())],
-        "real sentences, one subject": some(more.real_subject_examples(), 150),
-        "lines, one subject": some(more.subject_examples(), 100),
-        "lines": some(written_examples(), 100),
-        "consequences": some(consequence_examples(), 100),
+        "corrections": [*corrections()],
+        "real sentences, one subject": some(more.real_subject_examples(), 350),
+        "lines, one subject": some(more.subject_examples(), 200),
+        "lines": some(written_examples(), 200),
+        "consequences": some(consequence_examples(), 200),
     }
 
 
@@ -172,18 +169,6 @@ def train(rewriter: Rewriter, examples: Sequence[Example], schedule: Schedule, e
         together()
 
 
-def corrected(work: Path) -> list[Path]:
-    """The model before the first round of corrections, and after each."""
-    return [work / "checked", *(work / f"corrected{turn + 1}" for turn in range(ROUNDS))]
-
-
-def for_its_decoder(folder: Path) -> Rewriter:
-    """No gradient will reach the encoder or the checker, so their verdicts stay as they are."""
-    rewriter = load_rewriter(folder, to_train=True)
-    vars(rewriter.model)["read"] = torch.no_grad()(rewriter.model.read)
-    return rewriter
-
-
 def main(work: Path) -> None:
     barred = held_out(load_corpus("yelp"))
 
@@ -207,10 +192,12 @@ def main(work: Path) -> None:
         rows, checker = encoded(rewriter, examples_of(checker_stage())), rewriter.model.checker
         checker.load_state_dict(fitted(checker, rows))
         save_rewriter(work / "checked", rewriter)
-    for turn, (start, end) in enumerate(pairwise(corrected(work)), 1):
-        together()
-        if not end.exists():
-            train(for_its_decoder(start), examples_of(correction_stage(turn)), ROUND, end)
+    together()
+    if not (work / "corrected").exists():
+        rewriter = load_rewriter(work / "checked", to_train=True)
+        # No gradient reaches the encoder or the checker, so their verdicts stay as they are.
+        vars(rewriter.model)["read"] = torch.no_grad()(rewriter.model.read)
+        train(rewriter, examples_of(correction_stage()), CORRECTING, work / "corrected")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 sys.path.append(str(Path(__file__).parents[1] / "benchmark"))
 
 from review_flips import HELD_OUT, review_flips
-from rewriter import POINTS, REVIEWS, corrected
+from rewriter import POINTS, REVIEWS
 
 from sentx_utils.evaluation.leaderboard import write_scores
 from sentx_utils.methods.rewriter import (
@@ -76,7 +76,7 @@ if __name__ == "__main__":
     work, flips = parser.parse_args().work, review_flips()
     folders = {share: work / f"reviews-{share}" for share in POINTS} | {1.0: work / "reviews"}
     trust = fitted_trust(pd.read_csv(VERDICTS, sep="\t"))
-    rewriter = load_rewriter(corrected(work)[-1], to_train=True).using(trust=trust, **SETTINGS)
+    rewriter = load_rewriter(work / "corrected", to_train=True).using(trust=trust, **SETTINGS)
     shutil.rmtree(SHIPPED_REWRITER)
     save_rewriter(SHIPPED_REWRITER, rewriter)
 

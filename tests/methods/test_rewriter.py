@@ -131,7 +131,7 @@ def test_a_judged_flip_teaches_the_checker_alone(yelp):
 
 
 def test_every_correction_finds_its_text_and_none_is_of_an_unseen_kind(yelp):
-    found = [one for turn in (1, 2, 3) for one in corrections(turn)]
+    found = corrections()
     assert 4000 < sum(one.answer != one.draft for one in found) < len(found)
     unseen = {bare(text) for kind in UNSEEN for text in whole_reviews(kind)}
     assert unseen.isdisjoint(bare(one.request.text) for one in found)
