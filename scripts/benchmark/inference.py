@@ -167,6 +167,7 @@ def rewriting(_: Corpus) -> dict[str, Any]:
 
     plain = load_rewriter(to_train=True)
     merge_adapters(plain.model)
+    plain.model.to(hardware.dtype())
 
     def generate(batch: list[Request]) -> object:
         asked = make_batch(plain.tokenizer, [Example(request, wrong=True) for request in batch])
@@ -175,7 +176,7 @@ def rewriting(_: Corpus) -> dict[str, Any]:
         return plain.model.bart.generate(ids, attention_mask=ids != PADDING, **greedy)
 
     speeds["`generate`, greedy, on the same weights"] = _reviews_a_second(generate, some)
-    if hardware.device().type == "cpu":
+    if hardware.device().type == "cpu" and hardware.precision() == "fp32":
         quantize_dynamic(plain.model.bart, {torch.nn.Linear}, inplace=True)
         speeds["Our greedy decoding, in int8"] = _reviews_a_second(plain.write, some)
     chat = pretrained(AutoModelForCausalLM, LARGE_CHAT).to(hardware.device(), hardware.dtype())

@@ -10,11 +10,11 @@ wherever it was sound.
 import json
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from review_flips import reviews
-from rewriter_examples import HERE, applied, rows_of, training_sentences
+from rewriter_examples import HERE, Edit, applied, rows_of, training_sentences
 from torch import Tensor
 
 from sentx_utils.methods.rewriter import Example, Request, edit_marks, make_batch
@@ -29,15 +29,32 @@ class Correction(Example):
     draft: str = ""
 
 
-def corrections() -> list[Correction]:
-    texts, rng, found = reviews() | training_sentences(), random.Random(0), []
+def drafts() -> list[tuple[Request, str, list[Edit]]]:
+    """For each row: what was asked, the draft, and its mends."""
+    texts, found = reviews() | training_sentences(), []
     for row in rows_of(CORRECTIONS):
-        if row["mends"] != "[]" or rng.random() < ACCEPTED:
-            request = Request(applied(texts[row["text"]], []), row["to"], row["about"])
-            draft = applied(request.text, json.loads(row["draft"]))
-            answer = applied(draft, json.loads(row["mends"]))
-            found.append(Correction(request, wrong=True, answer=answer, draft=draft))
+        request = Request(applied(texts[row["text"]], []), row["to"], row["about"])
+        draft = applied(request.text, json.loads(row["draft"]))
+        found.append((request, draft, json.loads(row["mends"])))
     return found
+
+
+def corrections() -> list[Correction]:
+    rng = random.Random(0)
+    return [
+        Correction(request, wrong=True, answer=applied(draft, mends), draft=draft)
+        for request, draft, mends in drafts()
+        if mends or rng.random() < ACCEPTED
+    ]
+
+
+def second_look(request: Request, draft: str, mends: Sequence[Edit]) -> list[Example]:
+    """The draft as a text to check and mend. It is broken if a word of its own had to go."""
+    mended = applied(draft, mends)
+    gone = {word for start, end, _ in mends for word in draft.split()[start:end]}
+    broken = bool(gone - set(request.text.split()))
+    faulty = Example(replace(request, text=draft), wrong=True, answer=mended, broken=broken)
+    return [faulty] * bool(mends) + [Example(replace(request, text=mended), wrong=False)]
 
 
 def stressing_mends(tokenizer: Any, examples: Sequence[Example]) -> dict[str, Tensor]:

@@ -1,9 +1,10 @@
-"""Train the shipped rewriter, in four stages that are kept in WORK and resume after a kill.
+"""Train the shipped rewriter, in five stages that are kept in WORK and resume after a kill.
 
 The first learns mostly from sentences, which are cheap and dense in edits. The second learns mostly
 from whole reviews, and leaves snapshots. The third fits the checker alone. In the fourth, the
-decoder learns from corrections of its own drafts. `ship_rewriter.py` does the rest. On a CPU, start
-one process for each core, as docs/development.md shows.
+decoder learns from corrections of its own drafts. In the fifth, it reads those drafts, to check and
+mend them. `ship_rewriter.py` does the rest. On a CPU, start one process for each core, as
+docs/development.md shows.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmark"))  # which says what
 import rewriter_examples as more
 from cases import held_out
 from checker import encoded, fitted
-from corrections import corrections, stressing_mends
+from corrections import corrections, drafts, second_look, stressing_mends
 from eight_bits import use_eight_bits
 from review_flips import (
     HELD_OUT,
@@ -56,6 +58,7 @@ from sentx_utils.training import fit, hardware
 SENTENCES = Schedule(epochs=1, max_steps=None, batch_size=32, learning_rate=1e-3)
 REVIEWS = Schedule(epochs=1, max_steps=600, batch_size=20, learning_rate=7e-4)
 CORRECTING = Schedule(epochs=2, max_steps=600, batch_size=16, learning_rate=5e-4)
+MENDING = Schedule(epochs=1, max_steps=None, batch_size=24, learning_rate=5e-4)
 COMMONEST = 4000  # new pieces, which stay in the softmax of every training step
 EARLY = 600  # whole reviews that the first stage takes
 POINTS = (0.0, 0.275, 0.55)  # of the learning curve, as shares of the steps
@@ -122,6 +125,24 @@ def correction_stage() -> dict[str, list[Example]]:
     }
 
 
+def mending_stage() -> dict[str, list[Example]]:
+    looks = [example for row in drafts() for example in second_look(*row)]
+    return {
+        "drafts to mend": [e for e in looks if e.wrong],
+        "sound drafts": part([e for e in looks if not e.wrong], 0, 5500),
+        "the fourth stage's": part([*chain(*correction_stage().values())], 0, 2500),
+        "the checker's": part([*chain(*checker_stage().values())], 0, 2500),
+    }
+
+
+def upper_half(folder: Path) -> Rewriter:
+    """The encoder's lower half learns no more, which saves a tenth of the time."""
+    rewriter = load_rewriter(folder, to_train=True)
+    middle = rewriter.model.bart.model.encoder.layers[6]
+    middle.register_forward_pre_hook(lambda _, inputs: (inputs[0].detach(), *inputs[1:]))
+    return rewriter
+
+
 def together() -> None:
     """Wait for the other processes."""
     if hardware.processes()[1] > 1:
@@ -182,11 +203,9 @@ def main(work: Path) -> None:
         fresh = Rewriter(new_network(BART_LARGE, BART_RANK), pretrained(AutoTokenizer, BART_LARGE))
         train(fresh, examples_of(sentence_stage()), SENTENCES, work / "sentences")
     if not (work / "reviews").exists():
-        rewriter = load_rewriter(work / "sentences", to_train=True)
-        # The encoder's lower half learns no more, which saves a tenth of the time.
-        middle = rewriter.model.bart.model.encoder.layers[6]
-        middle.register_forward_pre_hook(lambda _, inputs: (inputs[0].detach(), *inputs[1:]))
-        train(rewriter, examples_of(review_stage()), REVIEWS, work / "reviews")
+        train(
+            upper_half(work / "sentences"), examples_of(review_stage()), REVIEWS, work / "reviews"
+        )
     if not (work / "checked").exists() and hardware.processes()[0] == 0:
         rewriter = load_rewriter(work / "reviews", to_train=True)
         rows, checker = encoded(rewriter, examples_of(checker_stage())), rewriter.model.checker
@@ -198,6 +217,9 @@ def main(work: Path) -> None:
         # No gradient reaches the encoder or the checker, so their verdicts stay as they are.
         vars(rewriter.model)["read"] = torch.no_grad()(rewriter.model.read)
         train(rewriter, examples_of(correction_stage()), CORRECTING, work / "corrected")
+    if not (work / "mending").exists():
+        rewriter = upper_half(work / "corrected")
+        train(rewriter, examples_of(mending_stage()), MENDING, work / "mending")
 
 
 if __name__ == "__main__":

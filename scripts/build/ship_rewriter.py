@@ -30,13 +30,14 @@ from sentx_utils.methods.rewriter import (
 from sentx_utils.training import batches_by_length, hardware
 
 VERDICTS = Path(__file__).with_name("rewriter_verdicts.tsv")
-SETTINGS = {
+SETTINGS = {  # chosen on dev
     "passage": 450,
-    "bar": 0.8,
-    "push": 3.0,
-    "sure": 0.6,
+    "bar": 0.75,
+    "subject_bar": 0.85,
+    "push": 2.0,
+    "sure": 0.3,
     "likelihood": 0.1,
-}  # chosen on dev
+}
 
 
 def fitted_trust(verdicts: pd.DataFrame) -> list[float]:
@@ -76,7 +77,7 @@ if __name__ == "__main__":
     work, flips = parser.parse_args().work, review_flips()
     folders = {share: work / f"reviews-{share}" for share in POINTS} | {1.0: work / "reviews"}
     trust = fitted_trust(pd.read_csv(VERDICTS, sep="\t"))
-    rewriter = load_rewriter(work / "corrected", to_train=True).using(trust=trust, **SETTINGS)
+    rewriter = load_rewriter(work / "mending", to_train=True).using(trust=trust, **SETTINGS)
     shutil.rmtree(SHIPPED_REWRITER)
     save_rewriter(SHIPPED_REWRITER, rewriter)
 

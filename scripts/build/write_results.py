@@ -74,7 +74,7 @@ def blind_reading() -> dict[str, str]:
     caption = f"Per cent acceptable, on test ({sizes}); model-labelled verdicts"
     brief = {
         system: accepted[system]
-        for system in ("Rewriter", reading.SMALL, reading.CHAT, "Edit search", "AC-MLM-SS")
+        for system in ("Rewriter", reading.UNCORRECTED, reading.CHAT, "Edit search", "AC-MLM-SS")
     }
     faults = {
         system: {v: int((own["verdict"] == v).sum()) for v in reading.VERDICTS.values()}

@@ -295,7 +295,8 @@ class Settings:
     """The shipped rewriter's own were chosen on the dev part of the real-text benchmark."""
 
     strength: float = 1.0  # multiplies the odds that an opinion leans the wrong way
-    bar: float = 0.5  # the probability of that from which it edits, unless a subject is named
+    bar: float = 0.5  # the probability of that from which it edits
+    subject_bar: float = 0.5  # the same, where a subject is named
     sure: float = 0.75  # how sure the checker must be of a first rewrite, for it to stand
     likelihood: float = 0.25  # the weight of the decoder's log-probability, beside the checker's
     passage: int = 0  # the bytes that it reads at once; 0 for one sentence
@@ -433,7 +434,7 @@ class Rewriter:
         return sum(map(mul, weights, candidate.signs))
 
     def _needs_an_edit(self, task: Task, source: Candidate) -> bool:
-        bar = 0.5 if task.about else self.settings.bar
+        bar = self.settings.subject_bar if task.about else self.settings.bar
         return self.settings.strength**2 * source.wrong * (1 - bar) > (1 - source.wrong) * bar
 
     def checked(self, tasks: Sequence[Task], drafts: Sequence[Candidate]) -> list[Candidate]:

@@ -7,7 +7,7 @@ import shutil
 import pytest
 import torch
 from checker import fitted
-from corrections import Correction, corrections, stressing_mends
+from corrections import Correction, corrections, second_look, stressing_mends
 from eight_bits import use_eight_bits
 from pytest import approx
 from review_flips import ReviewFlip, judged_examples, review_flips
@@ -151,6 +151,16 @@ def test_a_piece_that_starts_a_mend_weighs_most(tiny):
     ]
 
 
+def test_a_draft_is_broken_only_if_a_word_of_its_own_is_mended():
+    request, good = Request("Bad tea and cold milk", "positive"), "Good tea and warm milk"
+    sound = Example(Request(good, "positive"), wrong=False)
+    assert second_look(request, good, []) == [sound]
+    for word, broken in {"cold": False, "loud": True}.items():
+        draft = f"Good tea and {word} milk"
+        faulty = Example(Request(draft, "positive"), True, good, broken)
+        assert second_look(request, draft, [(3, 4, "warm")]) == [faulty, sound]
+
+
 def test_eight_bits_are_close_both_ways_though_one_feature_dwarfs_the_rest():
     torch.manual_seed(0)
     layer, x = Adapter(torch.nn.Linear(64, 32), rank=1), torch.randn(4, 9, 64)
@@ -254,6 +264,10 @@ def test_half_a_flip_is_rewritten_again_and_strength_moves_the_bar():
     assert once.text == "good and bad" and once.confidence == approx(0.1 * math.exp(-0.03))
     assert found(sure=0.0, trust=(2, 1, 0.5))[0].confidence == approx(0.01 * math.exp(-0.5))
     assert found(bar=0.95)[0].text == texts[0]
+    assert found(subject_bar=0.95)[0].text == "good and good"
+    for bar, text in {"bar": "good and good", "subject_bar": texts[0]}.items():
+        strict = rewriter.using(**{bar: 0.95})
+        assert explain_with(strict, texts, "positive", about="tea")[0].text == text
     assert found(strength=2)[2].text == "fine"
     assert found(strength=0.1)[0].text == texts[0]
 
