@@ -200,10 +200,11 @@ class _Decoder:
         x = self.net.embed_tokens(pieces) + self.net.embed_positions.weight[places + 2]
         x = self.net.layernorm_embedding(x)
         earlier = torch.arange(int(places.max()) + 1, device=x.device) <= places[:, None, :, None]
+        rows = torch.arange(len(x), device=x.device)[:, None]
         for layer, own, read in zip(self.net.layers, self.own, self.read, strict=True):
             for kept, f in zip(own, (layer.self_attn.k_proj, layer.self_attn.v_proj), strict=True):
-                new = self._split(f(x))  # it overwrites what a refused draft left there
-                kept.scatter_(2, places[:, None, :, None].expand_as(new), new)
+                # It overwrites what a refused draft left. `scatter_` would copy all of it in bf16.
+                kept[rows, :, places] = f(x).unflatten(2, (self.heads, -1))
             x = layer.self_attn_layer_norm(x + self._attend(layer.self_attn, x, own, earlier))
             x = x + self._attend(layer.encoder_attn, x, read, *self.real)
             x = layer.encoder_attn_layer_norm(x)
