@@ -5,6 +5,7 @@ from notebook_tools import with_solutions
 
 from sentx_utils.commands.run import find_notebook, run_course
 
+PRECISION = "fp32"  # in bf16, a model and its saved copy can break a tie between words otherwise
 BUILDS_ON = {  # whose saved models each notebook loads
     "03": ["02"],
     "04": ["03"],
@@ -33,6 +34,7 @@ class Course(dict):
         solved = with_solutions(self.folder / path.name, self.folder / "solved")
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("SENTX_HOME", str(self.folder / "home"))
+            patch.setenv("SENTX_PRECISION", PRECISION)
             out, cwd = self.folder / "out", self.folder / "cwd"
             [self[number]] = run_course([str(solved)], "smoke", "auto", out, cwd)
         return self[number]
@@ -47,4 +49,5 @@ def one_run(tmp_path_factory):
 def course(one_run, monkeypatch):
     """The one run of the course on `smoke`. A test that runs more shares its SENTX_HOME."""
     monkeypatch.setenv("SENTX_HOME", str(one_run.folder / "home"))
+    monkeypatch.setenv("SENTX_PRECISION", PRECISION)
     return one_run
